@@ -1,0 +1,1 @@
+"""Immutable snapshots of a database's relations, functions, roles and grants."""

@@ -1,0 +1,85 @@
+"""The things that a catalog snapshot holds."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """`pg_class.relkind`."""
+
+    TABLE = "r"
+    PARTITIONED_TABLE = "p"
+    VIEW = "v"
+    MATERIALIZED_VIEW = "m"
+    FOREIGN_TABLE = "f"
+    SEQUENCE = "S"
+    INDEX = "i"
+    PARTITIONED_INDEX = "I"
+    COMPOSITE_TYPE = "c"
+    TOAST_TABLE = "t"
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    number: int
+    type_oid: int
+    type_name: str  # as SQL, with its modifier, and qualified unless built in
+    category: str  # pg_type.typcategory
+    not_null: bool = False
+    comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """Columns that are unique over all rows: valid, immediate and not partial."""
+
+    columns: tuple[str, ...]
+    primary: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    target: int
+    target_columns: tuple[str, ...]
+    validated: bool = True
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Relation:
+    """Compared by identity; across snapshots or processes, compare `oid`."""
+
+    oid: int
+    schema: str
+    name: str
+    kind: Kind
+    columns: tuple[Column, ...] = ()
+    keys: tuple[Key, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    checks: tuple[str, ...] = ()  # validated CHECK expressions, as SQL
+    comment: str | None = None
+    row_estimate: float | None = None  # None until it is analysed
+    definition: str | None = None  # a view's query with every name qualified; None if it could not be read
+    parents: tuple[int, ...] = ()
+    children: tuple[int, ...] = ()
+    row_security: bool = False
+    populated: bool = True
+    extension: str | None = None
+    temporary: bool = False  # only a client's connection sees these, so no snapshot holds one
+
+    @property
+    def full_name(self) -> str:
+        """For people to read; not quoted for SQL."""
+        return f"{self.schema}.{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    oid: int
+    schema: str
+    name: str
+    kind: str  # pg_proc.prokind
+    volatility: str  # pg_proc.provolatile
+    built_in: bool
+    extension: str | None = None

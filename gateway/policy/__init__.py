@@ -1,0 +1,1 @@
+"""Policy files, the rules in them, and the verdict on a statement."""

@@ -1,0 +1,1 @@
+"""The processes that listen, log clients in and relay their connections."""

@@ -1,0 +1,1 @@
+"""The pipeline that filters tables, then generates, prunes, ranks and corrects rewrites."""

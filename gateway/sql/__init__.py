@@ -1,0 +1,1 @@
+"""Parsing statements, resolving their names and editing them. No I/O."""

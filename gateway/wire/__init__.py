@@ -1,0 +1,1 @@
+"""Postgres message framing and protocol state. No I/O."""
