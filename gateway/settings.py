@@ -1,12 +1,25 @@
 """Every setting. Each is a flag, a key of the config file and a PGINTENT_* variable."""
 
+import re
 from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+_ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<host>[\w.-]*)):)?(?P<port>[0-9]{1,5})")
+
+
+def parse_address(text: str) -> tuple[str, int]:
+    """HOST:PORT or [IPV6]:PORT. A port alone is on loopback."""
+    match = _ADDRESS.fullmatch(text)
+    if not match or int(match["port"]) > 65535:
+        raise ValueError("should be HOST:PORT, such as 127.0.0.1:6543, 0.0.0.0:6543 or [::1]:6543")
+    return match["ipv6"] or match["host"] or "127.0.0.1", int(match["port"])
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     upstream: str = Field(description="URL of the server, with the role that reads its catalog.", repr=False)
     policies: Path | None = Field(None, description="Folder of policy files. Without it, grants decide.")
@@ -30,5 +43,62 @@ class Settings(BaseModel):
     llm_model: str | None = Field(None, description="Model to ask there.")
 
     admin_listen: str | None = Field(None, description="Address for the console, metrics and probes.")
+    admin_token: str | None = Field(
+        None, description="Token that opens the console. Default: a new one, printed at start.", repr=False
+    )
+    audit_literals: bool = Field(
+        False, description="Keep statements' literals and comments in the audit trail."
+    )
     audit_log: Path | None = Field(None, description="File for the audit trail. Default: standard output.")
     store: str | None = Field(None, description="URL of a database that replicas share.", repr=False)
+
+    @field_validator("listen", "admin_listen")
+    @classmethod
+    def _is_address(cls, text: str | None) -> str | None:
+        if text is not None:
+            parse_address(text)
+        return text
+
+    @field_validator("upstream", "store")
+    @classmethod
+    def _is_database_url(cls, url: str | None) -> str | None:
+        if url and not _is_url(url, "postgresql", "postgres"):
+            raise ValueError(
+                "should be a URL such as postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
+                "with any @ / ? # [ ] in the password percent-encoded"
+            )
+        return url
+
+    @field_validator("llm_url")
+    @classmethod
+    def _is_web_url(cls, url: str | None) -> str | None:
+        if url and not _is_url(url, "http", "https"):
+            raise ValueError("should be a URL such as http://localhost:11434/v1")
+        return url
+
+    @field_validator("admin_token")
+    @classmethod
+    def _is_hard_to_guess(cls, token: str | None) -> str | None:
+        if token is not None and not re.fullmatch(r"[!-~]{16,}", token):
+            raise ValueError("should be 16 or more ASCII characters without spaces: try openssl rand -hex 16")
+        return token
+
+    @model_validator(mode="after")
+    def _come_in_pairs(self) -> Self:
+        if (self.tls_cert is None) != (self.tls_key is None):
+            raise ValueError("--tls-cert and --tls-key go together: give both")
+        if (self.llm_url is None) != (self.llm_model is None):
+            raise ValueError("--llm-url and --llm-model go together: give both")
+        return self
+
+
+def _is_url(text: str, *schemes: str) -> bool:
+    try:
+        parts = urlsplit(text)
+        # A password with a bare delimiter spills into the host, port or path, which errors then quote.
+        spilled = parts.netloc.count("@") > 1 or "@" in parts.path + parts.fragment
+        return (
+            text.startswith(tuple(f"{scheme}://" for scheme in schemes)) and parts.port != 0 and not spilled
+        )
+    except ValueError:
+        return False

@@ -1,0 +1,1 @@
+"""A throwaway PostgreSQL, and the data and queries of `pgintent demo`."""
