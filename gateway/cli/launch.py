@@ -27,7 +27,7 @@ class RunningGateway:
         return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
 
     def wait_for(self, pattern: str, timeout: float = 90) -> re.Match[str]:
-        """The first match in the log, once there is one. If the gateway ends first, its last line is raised."""
+        """The first match in the log, once there is one. If the gateway ends, its last line is raised."""
         deadline = time.monotonic() + timeout
         while True:
             ended = self.process.poll() is not None
