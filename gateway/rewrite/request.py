@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from gateway.policy.rules import Fallback, Grade
 from gateway.policy.verdict import Refusal
@@ -33,6 +33,20 @@ class Request:
     parameter_types: tuple[int, ...] = ()  # as the client declared them; 0 is unspecified
 
 
+class Output(NamedTuple):
+    name: str
+    type_oid: int
+    modifier: int
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What RowDescription and ParameterDescription say of a statement."""
+
+    outputs: tuple[Output, ...]
+    parameter_types: tuple[int, ...]
+
+
 class Prober(Protocol):
     """Reads on the client's own connection, so under its role, and leaves no trace there.
 
@@ -45,6 +59,9 @@ class Prober(Protocol):
 
     async def cost(self, sql: str, parameter_types: Sequence[int] = ()) -> float | None:
         """The planner's total cost; of the generic plan, if there are parameters."""
+
+    async def describe(self, sql: str, parameter_types: Sequence[int] = ()) -> Description | Refusal | None:
+        """Parse and Describe, or the error that they gave. Nothing runs, and `sql` names no relation."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,92 @@
+"""One query to rewrite, and all that a stage may use for it."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+from pglast import ast
+
+from gateway.catalog.objects import Relation
+from gateway.policy.access import Access
+from gateway.policy.verdict import Obstacle
+from gateway.rewrite.literals import Literals
+from gateway.rewrite.probing import Probes
+from gateway.rewrite.request import Prober, Request
+from gateway.sql.statement import Name
+from gateway.sql.tree import parse_select
+
+if TYPE_CHECKING:
+    from gateway.rewrite.index import Index
+
+T = TypeVar("T")
+
+MEMO_ENTRIES = 4096
+_memos: WeakKeyDictionary[Access, OrderedDict[Hashable, object]] = WeakKeyDictionary()
+
+
+class Task:
+    def __init__(
+        self,
+        request: Request,
+        query_span: tuple[int, int],
+        obstacles: tuple[Obstacle, ...],
+        access: Access,
+        index: "Index",
+        prober: Prober | None,
+    ) -> None:
+        self.request = request
+        self.query_span = query_span
+        self.obstacles = obstacles
+        self.access = access
+        self.catalog = access.catalog
+        self.index = index
+        self.near_misses: list[tuple[str, str]] = []
+        self._prober = prober
+
+    @property
+    def query_text(self) -> str:
+        """The SELECT as the client wrote it."""
+        return self.request.sql[slice(*self.query_span)]
+
+    @cached_property
+    def literals(self) -> Literals:
+        return Literals(self.query_text)
+
+    @cached_property
+    def prober(self) -> Probes:
+        return Probes(self._prober, self.access, self.request.names, self.literals)
+
+    def query(self) -> ast.SelectStmt:
+        """A fresh tree, in which markers stand for the literals that WHERE and ON clauses compare."""
+        return parse_select(self.literals.marked_query)
+
+    def constant(self, node: object) -> ast.A_Const | None:
+        """The value of a constant or a marker. From now on the outcome holds only for that value."""
+        return self.literals.constant(node)
+
+    def is_marker(self, node: object) -> bool:
+        """Tells a marker from a client's parameter without looking at its value."""
+        return self.literals.is_marker(node)
+
+    def resolve(self, name: Name) -> Relation | None:
+        """What a name of the query means to the client, or what any qualified name means."""
+        if name in self.request.names:
+            return self.request.names[name]
+        return self.catalog.find(name.schema, name.name) if name.schema else None
+
+    def reject(self, what: str, why: str) -> None:
+        """Notes a near miss. The client may read it, so it must not quote a denied view's definition."""
+        if (what, why) not in self.near_misses:
+            self.near_misses.append((what, why))
+
+    def memo(self, key: Hashable, build: Callable[[], T]) -> T:
+        """Caches what depends on the role, policy and catalog alone."""
+        cache = _memos.setdefault(self.access, OrderedDict())
+        if key not in cache:
+            cache[key] = build()
+        cache.move_to_end(key)
+        if len(cache) > MEMO_ENTRIES:
+            cache.popitem(last=False)
+        return cast(T, cache[key])
