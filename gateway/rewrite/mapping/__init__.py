@@ -1,0 +1,1 @@
+"""Maps tables and columns that do not exist onto ones that do."""

@@ -1,0 +1,129 @@
+"""Every name and comment of a catalog, laid out so that one name is compared with all of them at once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gateway.models.embedding import Embedder
+from gateway.models.encoders import Vectors
+from gateway.rewrite.names.spelling import singular, spelling_likeness
+from gateway.rewrite.names.words import FILLERS, Splitter
+
+Rows = NDArray[np.intp]
+
+_MAX_TERMS = 8
+_UNRELATED_COSINE = 0.25  # what two words typically reach that have nothing to do with each other
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Phrase:
+    """One name, ready to be compared with a lexicon."""
+
+    terms: tuple[str, ...]
+    vector: Vectors
+    likeness: Vectors  # of each of its terms (rows) to each of the lexicon's (columns)
+
+
+class Lexicon:
+    """Row 0 is the empty text and term 0 is no term, for what has no comment or few words."""
+
+    def __init__(self, texts: Iterable[str], embedder: Embedder, previous: "Lexicon | None" = None) -> None:
+        self._embedder = embedder
+        self.splitter: Splitter = previous.splitter if previous else Splitter(embedder.vocabulary)
+        spoken = {text: self.spoken(text) for text in dict.fromkeys(texts) if text}
+        terms = {phrase: _terms(phrase) for phrase in spoken.values()}
+        # Terms come first, so that a term's number is also its row.
+        self._terms = list(dict.fromkeys(["", *(term for each in terms.values() for term in each)]))
+        phrases = list(dict.fromkeys([*self._terms, *terms]))
+        self._phrase_rows: dict[str, int] = {phrase: row for row, phrase in enumerate(phrases)}
+        self._text_rows = {text: self._phrase_rows[phrase] for text, phrase in spoken.items()}
+        self.vectors: Vectors = self._embed(phrases, previous)
+
+        self.terms_of = [terms.get(phrase, (phrase,)) for phrase in phrases]
+        self.term_rows = np.zeros((_MAX_TERMS, len(phrases)), np.intp)
+        for row, each in enumerate(self.terms_of):
+            self.term_rows[: len(each), row] = [self._phrase_rows[term] for term in each]
+        self._terms_by_initial = defaultdict(list)
+        for row, term in enumerate(self._terms):
+            self._terms_by_initial[term[:1]].append((row, term, self.splitter.is_word(term)))
+        self._spelled_like = lru_cache(maxsize=4096)(self._find_spelled_like)
+
+    def row(self, text: str | None) -> int:
+        return self._text_rows[text] if text else 0
+
+    def spoken(self, text: str) -> str:
+        return " ".join(self.splitter.words(text))
+
+    def terms(self, text: str) -> tuple[str, ...]:
+        """The words that carry meaning, in the singular."""
+        return _terms(self.spoken(text))
+
+    def vectors_of(self, phrases: Sequence[str]) -> Vectors:
+        rows = [self._phrase_rows.get(phrase, -1) for phrase in phrases]
+        vectors = self.vectors[rows]
+        new = [at for at, row in enumerate(rows) if row < 0]
+        if new:
+            vectors[new] = self._embedder.embed([phrases[at] for at in new])
+        return vectors
+
+    def phrases(self, texts: Sequence[str]) -> list[Phrase]:
+        spoken = [self.spoken(text) for text in texts]
+        terms = list(dict.fromkeys(term for phrase in spoken for term in _terms(phrase)))
+        vectors = self.vectors_of([*terms, *spoken])
+        likeness = _meaning(vectors[: len(terms)] @ self.vectors[: len(self._terms)].T)
+        for term, alike in zip(terms, likeness, strict=True):
+            rows, scores = self._spelled_like(term)
+            alike[rows] = np.maximum(alike[rows], scores)
+        return [
+            Phrase(_terms(phrase), vector, likeness[[terms.index(term) for term in _terms(phrase)]])
+            for phrase, vector in zip(spoken, vectors[len(terms) :], strict=True)
+        ]
+
+    def term_likeness(self, left: Sequence[str], right: Sequence[str]) -> Vectors:
+        """From 0 to 1 for each pair, by spelling or meaning. The terms need not be the lexicon's."""
+        vectors = self.vectors_of([*left, *right])
+        spelling = [[self._spelling(one, other) for other in right] for one in left]
+        meaning = _meaning(vectors[: len(left)] @ vectors[len(left) :].T)
+        return np.maximum(meaning, np.array(spelling, np.float32))
+
+    def _spelling(self, one: str, other: str) -> float:
+        short, long = sorted((one, other), key=lambda term: (len(term), self.splitter.is_word(term)))
+        return spelling_likeness(short, long, self.splitter.is_word(short))
+
+    def _find_spelled_like(self, term: str) -> tuple[list[int], list[float]]:
+        rows, scores = [], []
+        own = (len(term), self.splitter.is_word(term))
+        for row, other, is_word in self._terms_by_initial.get(term[:1], ()):
+            if own <= (len(other), is_word):
+                score = spelling_likeness(term, other, own[1])
+            else:
+                score = spelling_likeness(other, term, is_word)
+            if score:
+                rows.append(row)
+                scores.append(score)
+        return rows, scores
+
+    def _embed(self, phrases: list[str], previous: "Lexicon | None") -> Vectors:
+        if previous is None:
+            vectors = self._embedder.embed_lasting(phrases)
+        else:
+            rows = [previous._phrase_rows.get(phrase, -1) for phrase in phrases]
+            new = [at for at, row in enumerate(rows) if row < 0]
+            vectors = previous.vectors[rows]
+            vectors[new] = self._embedder.embed_lasting([phrases[at] for at in new])
+        vectors[0] = 0
+        return vectors
+
+
+def _terms(phrase: str) -> tuple[str, ...]:
+    words = phrase.split()
+    meaningful = [word for word in words if word not in FILLERS] or words or [phrase]
+    return tuple(dict.fromkeys(singular(word) for word in meaningful))[:_MAX_TERMS]
+
+
+def _meaning(cosines: Vectors) -> Vectors:
+    return np.clip((cosines - _UNRELATED_COSINE) / (1 - _UNRELATED_COSINE), 0, 1, dtype=np.float32)
