@@ -1,0 +1,1 @@
+"""Infers which allowed tables were made from a denied or costly one, and how."""
