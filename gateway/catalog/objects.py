@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+PUBLIC = "public"  # as a grantee; no role can have this name
+
 
 class Kind(StrEnum):
     """`pg_class.relkind`."""
@@ -28,6 +30,7 @@ class Column:
     category: str  # pg_type.typcategory
     not_null: bool = False
     comment: str | None = None
+    collation: str | None = None  # as SQL, qualified; None for the default
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,33 @@ class ForeignKey:
     target: int
     target_columns: tuple[str, ...]
     validated: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """One entry of an access list, the owner's own included."""
+
+    grantee: str
+    privileges: frozenset[str]  # as GRANT spells them: SELECT, INSERT, USAGE...
+    grantor: str
+    column: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Role:
+    name: str
+    superuser: bool = False
+    can_login: bool = False
+    bypasses_row_security: bool = False
+    member_of: tuple[str, ...] = ()  # directly
+    inherits: tuple[str, ...] = ()  # those of them whose privileges it holds without SET ROLE
+
+
+@dataclass(frozen=True, slots=True)
+class Schema:
+    name: str
+    owner: str
+    grants: tuple[Grant, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,11 +97,22 @@ class Relation:
     populated: bool = True
     extension: str | None = None
     temporary: bool = False  # only a client's connection sees these, so no snapshot holds one
+    owner: str | None = None
+    grants: tuple[Grant, ...] = ()
 
     @property
     def full_name(self) -> str:
         """For people to read; not quoted for SQL."""
         return f"{self.schema}.{self.name}"
+
+    @property
+    def is_system(self) -> bool:
+        return self.schema == "information_schema" or self.schema.startswith("pg_")
+
+    @property
+    def is_user_data(self) -> bool:
+        """A table or view of any kind outside the system's schemas."""
+        return self.kind in "rpvmf" and not self.is_system
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,3 +124,4 @@ class Function:
     volatility: str  # pg_proc.provolatile
     built_in: bool
     extension: str | None = None
+    returns_set: bool = False

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+from gateway.policy.patterns import Pattern as Pattern
+
 DEFAULT_MIN_CONFIDENCE = 0.7
 
 
@@ -32,17 +34,6 @@ class Action(StrEnum):
     ALLOW = "allow"
     COSTLY = "costly"
     DENY = "deny"
-
-
-@dataclass(frozen=True, slots=True)
-class Pattern:
-    """A name from a policy file, such as `hr.*`, `orders` or `"Sales".q?`."""
-
-    text: str
-
-    # TO BE WRITTEN with the policy files:
-    #   matches(schema: str, name: str) -> bool
-    #   is_full_name: bool   (schema.name, no wildcard)
 
 
 @dataclass(frozen=True, slots=True)
