@@ -1,0 +1,31 @@
+"""Words that the parser knows as keywords, and that older servers take for names.
+
+To PostgreSQL 15, `FROM system_user` reads a table and `json_value(a, b)` calls a user's function.
+"""
+
+from itertools import pairwise
+
+from pglast import ast
+
+from gateway.sql.statement import Edit
+from gateway.sql.text import apply_edits, significant_tokens
+
+_SINCE_17 = frozenset(
+    {"json", "json_exists", "json_query", "json_scalar", "json_serialize", "json_table", "json_value"}
+    | {"merge_action"}
+)
+_SINCE_16 = frozenset({"system_user", "json_array", "json_arrayagg", "json_object", "json_objectagg"})
+NEW_KEYWORDS = {160000: _SINCE_16 | _SINCE_17, 170000: _SINCE_17}
+# What the parser makes of these words, when it makes no call of that name.
+NEW_NODES = frozenset(name for name in dir(ast) if name.startswith("Json")) | {"MergeSupportFunc"}
+
+
+def as_read_before(version: int, text: str) -> str:
+    """The text with quotes around the words that became keywords in this version or later."""
+    edits = []
+    for token, following in pairwise([*significant_tokens(text), None]):
+        if token and token.text.isascii() and (word := token.text.lower()) in NEW_KEYWORDS[version]:
+            # On its own, JSON is the same type to every version, and IS JSON must stay as it is.
+            if word != "json" or (following and following.text == "("):
+                edits.append(Edit(token.start, token.end, f' "{word}" '))
+    return apply_edits(text, edits)
