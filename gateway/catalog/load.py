@@ -109,7 +109,7 @@ def _functions(rows: list[Any]) -> dict[int, Function]:
 
 def _roles(rows: list[Any]) -> dict[str, Role]:
     return {
-        name: Role(name, superuser, can_login, bypasses, tuple(member_of), tuple(inherits))
+        name: Role(name, superuser, can_login, bypasses, tuple(member_of), tuple(inherits or ()))
         for name, superuser, can_login, bypasses, member_of, inherits in rows
     }
 

@@ -9,7 +9,8 @@ from gateway.catalog.digest import ROW_ESTIMATE, ROW_ESTIMATE_STEP, TEMPORARY_SC
 def _extension_members(catalog: str) -> str:
     return f"""(
     SELECT d.objid, e.extname FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
-    WHERE d.refclassid = 'pg_extension'::regclass AND d.classid = '{catalog}'::regclass AND d.deptype = 'e')"""
+    WHERE d.refclassid = 'pg_extension'::regclass
+        AND d.classid = '{catalog}'::regclass AND d.deptype = 'e')"""
 
 
 RELATIONS = f"""
@@ -95,7 +96,7 @@ SELECT json_agg(role ORDER BY oid)::text FROM (
     SELECT r.oid, json_build_array(
         r.rolname, r.rolsuper, r.rolcanlogin, r.rolbypassrls,
         array_remove(array_agg(DISTINCT g.rolname), NULL),
-        array_remove(array_agg(DISTINCT CASE WHEN coalesce(m.inherits, r.rolinherit) THEN g.rolname END), NULL)
+        array_remove(array_agg(DISTINCT g.rolname) FILTER (WHERE coalesce(m.inherits, r.rolinherit)), NULL)
     ) AS role
     FROM pg_roles r LEFT JOIN memberships m ON m.member = r.oid LEFT JOIN pg_roles g ON g.oid = m.roleid
     GROUP BY r.oid, r.rolname, r.rolsuper, r.rolcanlogin, r.rolbypassrls

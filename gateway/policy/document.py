@@ -12,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     GetPydanticSchema,
+    field_validator,
     model_validator,
 )
 from pydantic_core import core_schema
@@ -55,14 +56,21 @@ def _pattern(qualifiable: bool) -> GetPydanticSchema:
     return GetPydanticSchema(lambda *_: core_schema.no_info_after_validator_function(read, text))
 
 
+def _column(name: Pattern) -> Pattern:
+    if "." in name.text and not name.text.startswith('"'):
+        raise ValueError(f"{name.text!r} is not a column's name: write it without its table")
+    return name
+
+
 def _as_list(value: object) -> object:
-    return value if value is None or isinstance(value, list) else [value]
+    return value if isinstance(value, list) else [value]
 
 
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 OneOrMore = Annotated[list[_Item], BeforeValidator(_as_list)]
 QualifiedName = Annotated[Pattern, _pattern(qualifiable=True)]
 SingleName = Annotated[Pattern, _pattern(qualifiable=False)]
+ColumnName = Annotated[SingleName, AfterValidator(_column)]
 FallbackName = Annotated[Literal["rewrite", "suggest", "reject"], _ANY_CASE]
 GradeName = Annotated[Literal["exact", "matched", "related"], _ANY_CASE]
 Confidence = Annotated[float, Field(ge=0, le=1)]
@@ -71,6 +79,13 @@ Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, str_strip_whitespace=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _filled_in(cls, value: object) -> object:
+        if value is None:  # a key without a value may be the end of a file that was cut short
+            raise ValueError("empty")
+        return value
 
 
 class AllowEntry(_Section):
@@ -105,7 +120,7 @@ class RewrittenEntry(AllowEntry):
 
 
 class DenyEntry(RewrittenEntry):
-    columns: Annotated[OneOrMore[SingleName], Field(min_length=1)] = []
+    columns: Annotated[OneOrMore[ColumnName], Field(min_length=1)] = []
     """Deny only these; other rules decide the rest of the table."""
 
 

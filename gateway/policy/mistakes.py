@@ -30,7 +30,7 @@ def describe(error: ErrorDetails) -> str:
         choices = re.findall(r"'(\w+)'", error["ctx"]["expected"])
         return f"`{key}` is {' or '.join(choices)}, not {value!r}{did_you_mean(value, choices)}"
     if kind == "value_error":
-        return f"`{key}`: {error['ctx']['error']}"
+        return f"`{place[0] if key == 'table' else key}`: {error['ctx']['error']}"
     if key == "min_confidence":
         return f"`{key}` is a number from 0 to 1, such as 0.8, not {value!r}"
     if key == "max_cost":
@@ -45,4 +45,6 @@ def _unknown_key(key: str, section: str | int | None) -> str:
         return f"`{key}` belongs in a rule under {' or '.join(homes)}"
     if key in Document.model_fields:
         return f"`{key}` belongs at the top level: remove its indentation"
+    if section is not None and "." in key:
+        return f"write `table: {key}`, with the rule's other keys below it"
     return f"unknown key {key!r}" + (did_you_mean(key, known) or f"; the keys here are {', '.join(known)}")

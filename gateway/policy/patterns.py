@@ -8,7 +8,8 @@ from typing import NamedTuple
 _LONGEST_NAME_BYTES = 63
 _QUOTED = r'"(?:[^"]|"")+"'
 # Anything else outside quotes is a slip, such as "a, b" or "hr.%", that would silently match nothing.
-_BARE = r"[\w$*?@#-]+"
+_LETTERS = r"\w$*?@\u0300-\u1fff"  # the range adds the vowel signs and accents of many scripts
+_BARE = rf"[{_LETTERS}][{_LETTERS}#-]*"
 _QUALIFIED = re.compile(rf"(?:({_QUOTED}|{_BARE})\.)?({_QUOTED}|{_BARE})")
 _SINGLE = re.compile(rf"{_QUOTED}|{_BARE}(?:\.{_BARE})*")
 
@@ -39,10 +40,10 @@ class _Part(NamedTuple):
 class Pattern:
     """A name from a policy file, such as `hr.*`, `orders` or `"Sales".q?`. Raises ValueError if malformed."""
 
-    text: str
+    text: str = field(compare=False)
     qualifiable: bool = True  # False for roles and columns, where a dot is part of the name
-    _schema: _Part | None = field(init=False, repr=False, compare=False)
-    _name: _Part = field(init=False, repr=False, compare=False)
+    _schema: _Part | None = field(init=False, repr=False)
+    _name: _Part = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         found = (_QUALIFIED if self.qualifiable else _SINGLE).fullmatch(self.text)
@@ -91,13 +92,17 @@ def _advice(text: str) -> str:
     bare = re.sub(_QUOTED, "x", text)
     if "," in bare or ";" in bare:
         return "write several names as a list, such as [a, b]"
+    if bare.startswith("-"):
+        return "put a space after the dash"
+    if re.search("[\u2018-\u201f]", bare):
+        return "replace its curly quotes with straight ones"
     if "%" in bare:
         return "the wildcard is *, not %"
     if '"' in bare:
         return "its double quotes must enclose a whole name"
     if not all(bare.split(".")):
         return "a part of it is empty; schema.* names all of a schema"
-    if bare.count(".") > 1:
+    if bare.count(".") > 1 and " " not in bare:
         return "write schema.table, without a database or a column"
     return (
         """put a name with spaces or signs in double quotes inside single ones, as in 'sales."Order Lines"'"""
