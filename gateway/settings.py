@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -41,6 +41,32 @@ class Settings(BaseModel):
     )
     llm_url: str | None = Field(None, description="Base URL of an OpenAI-compatible endpoint.")
     llm_model: str | None = Field(None, description="Model to ask there.")
+    llm_api_key: str | None = Field(
+        None, description="Its key. Default: OPENAI_API_KEY, or none.", repr=False
+    )
+    llm_timeout: float = Field(30, gt=0, description="Seconds that one query may wait for the model in all.")
+    llm_max_tokens: int = Field(2000, ge=16, description="Longest reply, reasoning included.")
+    llm_context_tokens: int = Field(16_000, ge=1000, description="Longest prompt.")
+    llm_literals: bool = Field(False, description="Show the model a query's literals, not placeholders.")
+    llm_rewrites: int = Field(5, ge=1, le=20, description="Rewrites to ask the model for.")
+    llm_corrections: int = Field(3, ge=0, le=3, description="Errors that go back to the model, per query.")
+    llm_concurrency: int = Field(8, ge=1, description="Calls to the model at once.")
+    llm_role_concurrency: int = Field(4, ge=1, description="Calls at once for one role.")
+    llm_daily_tokens: int = Field(1_000_000, ge=1, description="Tokens that a role may spend per UTC day.")
+
+    preset: Literal["auto", "paper"] = Field("auto", description="Defaults for the next five settings.")
+    embedded: Literal["first", "off"] | None = Field(None, description="Whether the embedded rewriter runs.")
+    table_filter: Literal["index", "embedding", "simple-llm", "complex-llm"] | None = Field(
+        None, description="How the tables that the model sees are chosen."
+    )
+    rewriter: Literal["simple", "nl"] | None = Field(
+        None, description="Whether the model rewrites from the SQL, or from its intent in words."
+    )
+    similarity: Literal["judge", "llm", "embedding"] | None = Field(
+        None, description="How the model's rewrites are scored."
+    )
+    ranking: Literal["plain", "mmr"] | None = Field(None, description="By score alone, or for variety too.")
+    max_rewrite_length: int = Field(50_000, ge=1, description="Characters of the longest query to rewrite.")
 
     admin_listen: str | None = Field(None, description="Address for the console, metrics and probes.")
     admin_token: str | None = Field(
@@ -89,7 +115,16 @@ class Settings(BaseModel):
             raise ValueError("--tls-cert and --tls-key go together: give both")
         if (self.llm_url is None) != (self.llm_model is None):
             raise ValueError("--llm-url and --llm-model go together: give both")
+        if self.llm_url is None and (self.preset == "paper" or self.embedded == "off"):
+            raise ValueError("--preset paper and --embedded off need a model: give --llm-url and --llm-model")
         return self
+
+
+REWRITING = (
+    "embedding_model",
+    *(name for name in Settings.model_fields if name.startswith("llm_")),
+    *("preset", "embedded", "table_filter", "rewriter", "similarity", "ranking", "max_rewrite_length"),
+)
 
 
 def _is_url(text: str, *schemes: str) -> bool:
