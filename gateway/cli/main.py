@@ -13,6 +13,7 @@ _COMMANDS = {
     "rewrite": ("rewrite", "Show how a query would be rewritten for a role."),
     "policy": ("policy", "Draft, check and explain policy files."),
     "eval": ("evaluate", "Measure right, refused and wrong answers on a folder of cases."),
+    "download": ("download", "Download the embedding model ahead of time."),
 }
 
 
