@@ -5,14 +5,17 @@ import re
 from datetime import UTC, datetime
 from typing import TypedDict
 
-from pglast.parser import ParseError, scan
-
 from gateway.events import Event
-from gateway.sql.text import redact
+from gateway.sql.text import redact, tokens
 
 MAX_TEXT = 16_384
 # As Metabase, Looker, Redash, Tableau and sqlcommenter name the person behind a shared login.
-_USER_TAG = re.compile(r"""\buser[ _-]?(?:id|luid|name|email)?["']?\s?[:=]\s?["']?([\w.@%+-]{1,100})""", re.I)
+# The forms are narrow, since a commented-out filter such as `-- AND user_id = 7` holds a literal.
+_USER_TAG = re.compile(
+    r"""(?: \buser[ _-]?(?:id|luid|name|email)?"?:\ ?"? | [*,]user(?:_id|name)?=' ) ([\w.@%+-]{1,100})""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_redacted = functools.lru_cache(maxsize=256)(redact)
 
 
 class Entry(TypedDict):
@@ -41,7 +44,8 @@ class Entry(TypedDict):
 
 def make_entry(event: Event, keep_literals: bool) -> Entry:
     def shown(sql: str) -> str:
-        return _valid(sql[:MAX_TEXT]) if keep_literals else _redacted(_valid(sql[:MAX_TEXT]))
+        text = _valid(sql[:MAX_TEXT])
+        return text if keep_literals and "password" not in text.lower() else _redacted(text)
 
     return Entry(
         time=datetime.fromtimestamp(event.time, UTC).isoformat(timespec="milliseconds"),
@@ -68,11 +72,6 @@ def make_entry(event: Event, keep_literals: bool) -> Entry:
     )
 
 
-@functools.lru_cache(maxsize=256)
-def _redacted(sql: str) -> str:
-    return redact(sql).strip()
-
-
 def _valid(text: str) -> str:
     """Without the lone surrogates that stand for a client's undecodable bytes."""
     return text.encode(errors="replace").decode()
@@ -80,18 +79,7 @@ def _valid(text: str) -> str:
 
 def _user_tag(statement: str) -> str | None:
     sql = _valid(statement[:MAX_TEXT])
-    if "--" not in sql and "/*" not in sql:
+    if not _USER_TAG.search(sql):
         return None
-    try:
-        comments = [
-            sql[token.start : token.end + 1] for token in scan(sql) if token.name.endswith("_COMMENT")
-        ]
-    except ParseError:
-        return None
-    # A commented-out filter, such as `-- AND user_id = 7`, holds a literal: only the ends are tags.
-    tags = [
-        comment
-        for comment in comments
-        if sql.lstrip().startswith(comment) or sql.rstrip(" \n;").endswith(comment)
-    ]
-    return next((match[1] for comment in tags if (match := _USER_TAG.search(comment))), None)
+    comments = (token.text for token in tokens(sql) if token.kind == "comment")
+    return next((match[1] for comment in comments if (match := _USER_TAG.search(comment))), None)
