@@ -9,6 +9,7 @@ from gateway.catalog.objects import Kind, Relation
 from gateway.catalog.snapshot import Catalog
 from gateway.models.embedding import Embedder
 from gateway.models.encoders import Vectors, unit
+from gateway.rewrite.layout import Layout
 from gateway.rewrite.names.lexicon import Lexicon, Rows
 from gateway.rewrite.names.spelling import abbreviates
 
@@ -44,6 +45,7 @@ class Index:
         self.topics = np.zeros((len(self.tables), embedder.dimensions), np.float32)
         for position in range(len(self.tables)):
             self.topics[position] = self._topic(position)
+        self.layout = Layout(self.tables, self.positions, self.lexicon)
         self.similarity = lru_cache(maxsize=16384)(self._similarity)
 
     def words(self, name: str) -> tuple[str, ...]:

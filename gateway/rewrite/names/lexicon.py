@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gateway.models.embedding import Embedder
 from gateway.models.encoders import Vectors
+from gateway.rewrite.names.meanings import GENERIC
 from gateway.rewrite.names.spelling import singular, spelling_likeness
 from gateway.rewrite.names.words import FILLERS, Splitter
 
@@ -25,6 +26,7 @@ class Phrase:
 
     terms: tuple[str, ...]
     vector: Vectors
+    cosines: Vectors  # to each row of the lexicon
     likeness: Vectors  # of each of its terms (rows) to each of the lexicon's (columns)
 
 
@@ -47,6 +49,7 @@ class Lexicon:
         self.term_rows = np.zeros((_MAX_TERMS, len(phrases)), np.intp)
         for row, each in enumerate(self.terms_of):
             self.term_rows[: len(each), row] = [self._phrase_rows[term] for term in each]
+        self.term_weights = np.array([0, *map(term_weight, self._terms[1:])], np.float32)
         self._terms_by_initial = defaultdict(list)
         for row, term in enumerate(self._terms):
             self._terms_by_initial[term[:1]].append((row, term, self.splitter.is_word(term)))
@@ -78,9 +81,10 @@ class Lexicon:
         for term, alike in zip(terms, likeness, strict=True):
             rows, scores = self._spelled_like(term)
             alike[rows] = np.maximum(alike[rows], scores)
+        vectors = vectors[len(terms) :]
         return [
-            Phrase(_terms(phrase), vector, likeness[[terms.index(term) for term in _terms(phrase)]])
-            for phrase, vector in zip(spoken, vectors[len(terms) :], strict=True)
+            Phrase(_terms(phrase), vector, cosines, likeness[[terms.index(term) for term in _terms(phrase)]])
+            for phrase, vector, cosines in zip(spoken, vectors, (self.vectors @ vectors.T).T, strict=True)
         ]
 
     def term_likeness(self, left: Sequence[str], right: Sequence[str]) -> Vectors:
@@ -117,6 +121,10 @@ class Lexicon:
             vectors[new] = self._embedder.embed_lasting([phrases[at] for at in new])
         vectors[0] = 0
         return vectors
+
+
+def term_weight(term: str) -> float:
+    return 0.6 if term in GENERIC else 1.0
 
 
 def _terms(phrase: str) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ _SHORT_FORMS = {
 }
 FILLERS = frozenset({"a", "an", "the", "of", "and", "is", "has", "in", "on", "at", "for", "as", "by", "per"})
 _SHORT_WORDS = (FILLERS - {"a", "an", "as"}) | {"id", "no", "to"}
-_COMMON_ENDINGS = ("name", "id", "code", "date", "type", "num")
+_COMMON_ENDINGS = ("name", "id", "code", "date", "type", "num", "year", "time")
 
 _PIECE = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _LONGEST_RUN = 40
@@ -92,15 +92,20 @@ class Splitter:
         return (run,)
 
     def _cost(self, word: str) -> float | None:
-        if word in _SHORT_WORDS or word in _COMMON_ENDINGS or (len(word) > 2 and word in _SHORT_FORMS):
-            return _WORD_COST + 5
-        rank = self._ranks.get(word)
-        if rank is not None and (len(word) > 3 or (len(word) == 3 and rank < _RAREST_THREE_LETTER_WORD)):
-            return _WORD_COST + math.log(rank + 1)
+        if self._stands_alone(word):
+            return _WORD_COST + math.log(self._ranks.get(word, _RAREST_THREE_LETTER_WORD) + 1)
         inflections = [
             _WORD_COST + 6 + math.log(self._ranks[word[:cut]] + 1)
             for cut in range(max(4, len(word) - 5), len(word))
             if word[:cut] in self._ranks and f"##{word[cut:]}" in self._ranks
-            if word[cut:] not in _COMMON_ENDINGS and word[cut:] != "no"
+            if not self._stands_alone(word[cut:])
         ]
         return min(inflections, default=None)
+
+    def _stands_alone(self, word: str) -> bool:
+        if len(word) < 3:
+            return word in _SHORT_WORDS
+        rank = self._ranks.get(word)
+        return word in _SHORT_FORMS or (
+            rank is not None and (len(word) > 3 or rank < _RAREST_THREE_LETTER_WORD)
+        )

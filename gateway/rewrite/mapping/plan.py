@@ -1,0 +1,82 @@
+"""One way to answer a query from other tables, and the clues for it."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from gateway.catalog.objects import Column, Relation
+from gateway.rewrite.layout import Lookup
+from gateway.rewrite.mapping.asked import AskedColumn, AskedTable
+from gateway.rewrite.mapping.weights import Clues
+from gateway.sql.text import quote_name
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where an asked column's values come from."""
+
+    relation: Relation
+    columns: tuple[Column, ...]  # none for count(*)
+    lookup: Lookup | None = None  # how `relation` is reached, unless it is the substitute itself
+    template: str = "{}"  # SQL, with a place for each column
+    aggregate: str | None = None
+
+    @property
+    def column(self) -> Column | None:
+        """The column, if its values are taken as they are."""
+        return self.columns[0] if self.template == "{}" and not self.aggregate else None
+
+    def sql(self, *qualifier: str) -> str:
+        value = self.template.format(*(quote_name(*qualifier, column.name) for column in self.columns))
+        return f"{self.aggregate}({value})" if self.aggregate else value
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Choice:
+    table: AskedTable
+    origin: Origin | None  # None: the substitute has no such column
+    clues: Clues
+    score: float
+
+
+@dataclass(slots=True)
+class Substitute:
+    """What stands in for one asked table."""
+
+    relation: Relation
+    siblings: tuple[Relation, ...] = ()  # further tables, whose rows are added
+    distinct: bool = False  # it is repeated over the rows of a wider table
+    row_count: Column | None = None  # it is a rollup, and this column counts the rows that were asked for
+    caveat: str | None = None  # why its rows may not be those that were asked for
+
+
+@dataclass(slots=True, eq=False)
+class Plan:
+    substitutes: dict[AskedTable, Substitute]
+    choices: dict[AskedColumn, Choice]
+    clues: list[Clues] = field(default_factory=list)  # other than those of the choices
+    score: float = 0.0
+
+    @property
+    def is_complete(self) -> bool:
+        return all(choice.origin for choice in self.choices.values())
+
+    @property
+    def caveats(self) -> list[str]:
+        return [each.caveat for each in self.substitutes.values() if each.caveat]
+
+    @property
+    def relations(self) -> tuple[Relation, ...]:
+        own = (table for each in self.substitutes.values() for table in (each.relation, *each.siblings))
+        joined = (choice.origin.relation for choice in self.choices.values() if choice.origin)
+        return tuple(dict.fromkeys((*own, *joined)))
+
+    def origins_of(self, table: AskedTable) -> dict[AskedColumn, Origin]:
+        return {asked: c.origin for asked, c in self.choices.items() if c.table is table and c.origin}
+
+
+def scaled(factor: Fraction) -> str:
+    """A template that multiplies, without integer division."""
+    if factor == 1:
+        return "{}"
+    times = "" if factor.numerator == 1 else f" * {factor.numerator}.0"
+    return "{}" + times + ("" if factor.denominator == 1 else f" / {factor.denominator}.0")

@@ -1,0 +1,131 @@
+"""Searches for the joint mappings of a query's tables and columns, and scores them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gateway.rewrite.mapping.asked import AskedColumn, Demand, KnownColumn, Link
+from gateway.rewrite.mapping.grain import Grain
+from gateway.rewrite.mapping.links import link_clue
+from gateway.rewrite.mapping.options import Options
+from gateway.rewrite.mapping.plan import Choice, Origin, Plan, Substitute
+from gateway.rewrite.mapping.shortlist import Combination, shortlist
+from gateway.rewrite.mapping.table_clues import table_clues
+from gateway.rewrite.mapping.values import Values
+from gateway.rewrite.mapping.weights import WEIGHTS, Clues, weigh
+from gateway.rewrite.mapping.wording import Wording, specific_terms
+from gateway.rewrite.task import Task
+
+WIDTH = 8
+GAP = 7.0  # a mapping that scores this much less than another has a thousandth of its chance
+
+_Partial = tuple[float, dict[AskedColumn, Choice], tuple[str, ...]]  # score, choices, clues of links
+
+
+class Search:
+    def __init__(self, task: Task, demand: Demand) -> None:
+        self._demand = demand
+        self._index = index = task.index
+        self._wording = wording = Wording(demand, index)
+        self._combinations = shortlist(demand, wording, index)
+        self._table_clues = [
+            table_clues(task, table, wording, list(dict.fromkeys(positions)))
+            for table, positions in zip(demand.tables, zip(*self._combinations, strict=True), strict=True)
+        ]
+        self._options = Options(wording, index, [at for each in self._combinations for at in each])
+        self._grain = Grain(task, demand, wording)
+        self._columns = sorted(demand.columns, key=lambda column: not column.is_linked)
+        # Each link is scored at the later of its columns.
+        self._links: dict[AskedColumn, list[Link]] = {column: [] for column in self._columns}
+        for link in demand.links:
+            self._links[max((e for e in link if isinstance(e, AskedColumn)), key=self._columns.index)].append(
+                link
+            )
+
+    def plans(self, values: Values | None = None) -> list[Plan]:
+        """Best first. Those that lack a column or read denied data are among them, as rivals."""
+        plans = [plan for combination in self._combinations for plan in self._plans_for(combination, values)]
+        return sorted(plans, key=lambda plan: -plan.score)
+
+    def nothing(self) -> Clues:
+        """What speaks for the catalog not holding these facts at all."""
+        demand = self._demand
+        return {
+            "nothing": 1,
+            "nothing_per_table": len(demand.tables),
+            "nothing_per_column": len(demand.columns),
+            "nothing_per_term": sum(
+                specific_terms(self._wording[each.name].terms) for each in demand.columns
+            ),
+            "nothing_per_link": len(demand.links),
+            "nothing_by_size": math.log(len(self._index.tables)),
+        }
+
+    def compared_origins(self, plans: list[Plan]) -> Iterator[tuple[AskedColumn, Origin]]:
+        """Where the literals might occur, in the likeliest tables first."""
+        placings = ((table, each.relation) for plan in plans for table, each in plan.substitutes.items())
+        for table, relation in dict.fromkeys(placings):
+            for asked in self._columns:
+                if asked.comparisons and table in asked.tables:
+                    choices = self._options.of(asked, table, self._index.positions[relation.oid])
+                    yield from ((asked, choice.origin) for choice in choices if choice.origin)
+
+    def _plans_for(self, combination: Combination, values: Values | None) -> Iterator[Plan]:
+        positions = dict(zip(self._demand.tables, combination, strict=True))
+        beam: list[_Partial] = [(0.0, {}, ())]
+        for asked in self._columns:
+            choices = [c for table in asked.tables for c in self._options.of(asked, table, positions[table])]
+            exact = [c for c in choices if c.origin and not c.origin.lookup and _keeps_name(asked, c.origin)]
+            choices = list(_with_values(asked, exact or choices, values))
+            if not (exact and choices):
+                choices.append(self._options.absence(asked))
+            grown = [new for old in beam for each in choices if (new := self._extend(old, asked, each))]
+            grown.sort(key=lambda partial: -partial[0])
+            # The first column of a join is judged only once the second is in place.
+            width, gap = (3 * WIDTH, 2 * GAP) if asked.is_linked else (WIDTH, GAP)
+            beam = [partial for partial in grown[:width] if partial[0] > grown[0][0] - gap]
+
+        relations = {table: self._index.tables[position] for table, position in positions.items()}
+        schemas = {relation.schema for relation in relations.values()}
+        known = {relation.schema for relation in self._demand.known}
+        spread = {"other_schema": len(schemas - known) - (not known)}
+        for _, chosen, links in beam[:WIDTH]:
+            plan = Plan({table: Substitute(relation) for table, relation in relations.items()}, chosen)
+            named = [clues[at] for clues, at in zip(self._table_clues, combination, strict=True)]
+            plan.clues = [*self._grain.judge(plan, named), spread, dict(Counter(links))]
+            plan.score = sum(map(weigh, plan.clues)) + sum(choice.score for choice in chosen.values())
+            yield plan
+
+    def _extend(self, partial: _Partial, asked: AskedColumn, choice: Choice) -> _Partial | None:
+        score, chosen, links = partial
+        if choice.origin and any(
+            other.table is choice.table and other.origin == choice.origin and column.name != asked.name
+            for column, other in chosen.items()
+        ):
+            return None
+        chosen = chosen | {asked: choice}
+        for link in self._links[asked]:
+            left, right = (end if isinstance(end, KnownColumn) else _column_of(chosen[end]) for end in link)
+            clue = link_clue(left, right) if left and right else "link_unsupported"
+            if clue is None:
+                return None
+            score, links = score + WEIGHTS[clue], (*links, clue)
+        return score + choice.score, chosen, links
+
+
+def _keeps_name(asked: AskedColumn, origin: Origin) -> bool:
+    return origin.column is not None and origin.column.name == asked.name
+
+
+def _column_of(choice: Choice) -> KnownColumn | None:
+    origin = choice.origin
+    return KnownColumn(origin.relation, origin.column) if origin and origin.column else None
+
+
+def _with_values(asked: AskedColumn, choices: list[Choice], values: Values | None) -> Iterator[Choice]:
+    for choice in choices:
+        if not (values and asked.comparisons and choice.origin):
+            yield choice
+        elif (clues := values.clues(asked, choice.origin)) is not None:
+            yield replace(choice, clues=choice.clues | clues, score=choice.score + weigh(clues))

@@ -1,0 +1,60 @@
+"""What speaks for a table as the one that a name means, before its columns are mapped."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gateway.rewrite.mapping.asked import AskedTable
+from gateway.rewrite.mapping.weights import Clues
+from gateway.rewrite.mapping.wording import Wording, overlap
+from gateway.rewrite.names import meanings
+from gateway.rewrite.names.spelling import abbreviates
+from gateway.rewrite.task import Task
+
+
+def table_clues(
+    task: Task, table: AskedTable, wording: Wording, positions: Sequence[int]
+) -> dict[int, Clues]:
+    index, phrase = task.index, wording[table.name]
+    lexicon = index.lexicon
+    names, comments = index.table_names[positions], index.table_comments[positions]
+    by_name, by_comment = overlap(lexicon, phrase, names), overlap(lexicon, phrase, comments)
+    by_schema = overlap(lexicon, phrase, index.schema_names[positions])
+    arrays = {
+        "table_meaning": np.maximum(phrase.cosines[names], phrase.cosines[comments]),
+        "table_recall": np.maximum(by_name.recall, by_comment.recall),
+        "table_precision": np.maximum(by_name.precision, 0.8 * by_comment.recall),
+        "table_topic": index.topics[positions] @ wording.topic(table),
+        "schema_recall": by_schema.recall,
+    }
+    found = {}
+    for at, position in enumerate(positions):
+        relation = index.tables[position]
+        ours, theirs = _essence(phrase.terms), _essence(lexicon.terms_of[names[at]])
+        columns = index.column_names[index.columns_of(position)]
+        column_terms = [lexicon.terms_of[row] for row in columns]
+        # `film_rating` is `film` with its column `rating`.
+        extra = set(ours).difference(theirs, *(terms for terms in column_terms if set(terms) <= set(ours)))
+        extra -= meanings.SUMMARIES | set(lexicon.terms_of[index.schema_names[position]])
+        contained = set(theirs) <= set(ours)
+        is_same = "".join(ours) == "".join(theirs) or (contained and not extra)
+        clues = {name: float(values[at]) for name, values in arrays.items()}
+        if is_same:
+            clues |= {"table_same": 1, "table_meaning": 1, "table_recall": 1, "table_precision": 1}
+        clues |= {
+            "table_narrower": contained and not is_same,
+            "table_initials": len(ours) == 1 < len(theirs) and abbreviates(ours[0], theirs),
+            "table_contradicts": meanings.contradict(ours, theirs),
+            "table_in_columns": 0 if is_same else float(phrase.cosines[columns].max()),
+            "table_empty": relation.row_estimate == 0 and not relation.children,
+            "table_partition": bool(relation.parents) and not is_same,
+            "on_search_path": relation.schema in task.request.session.search_path,
+        }
+        if schema := table.obstacle.name.schema:
+            clues["schema_named"] = max(0.0, 2 * index.similarity(schema, relation.schema) - 1)
+        found[position] = clues
+    return found
+
+
+def _essence(terms: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(term for term in terms if term not in meanings.DECORATIONS) or terms
