@@ -8,7 +8,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, TypeVar, cast
 
-from gateway.catalog import queries
+from gateway.catalog import dependencies, queries
 from gateway.catalog.acl import read_acl
 from gateway.catalog.connection import Connection
 from gateway.catalog.definitions import Definitions, Texts, by_relation, read_texts
@@ -36,19 +36,16 @@ class Loader:
     async def poll(self, connection: Connection) -> Catalog:
         """The present snapshot: the same object as before, if nothing in it has changed."""
         activity = await connection.fetchval(ACTIVITY)
-        unchanged = None not in self._texts.values() and (
-            (activity is not None and activity == self._activity)
-            or (self._digest is not None and await connection.fetchval(DIGEST) == self._digest)
-        )
-        if self.catalog is None or not unchanged:
-            self._activity = self._digest = None
-            async with connection.transaction(isolation="repeatable_read", readonly=True):
-                digest = await connection.fetchval(DIGEST)
+        if self.catalog is not None and activity is not None and activity == self._activity:
+            return self.catalog
+        async with connection.transaction(isolation="repeatable_read", readonly=True):
+            digest = await connection.fetchval(DIGEST)
+            if self.catalog is None or digest != self._digest:
                 loaded = await self._load(connection)
-            self._digest = digest
-            if self.catalog is None or loaded.version != self.catalog.version:
-                self.catalog = loaded
-        self._activity = activity
+                if self.catalog is None or loaded.version != self.catalog.version:
+                    self.catalog = loaded
+        # A definition that was locked is tried again at each poll.
+        self._activity, self._digest = (None, None) if None in self._texts.values() else (activity, digest)
         return self.catalog
 
     async def _load(self, connection: Connection) -> Catalog:
@@ -56,6 +53,12 @@ class Loader:
         functions = await self._part(connection, queries.FUNCTIONS, _functions)
         roles = await self._part(connection, queries.ROLES, _roles)
         schemas = await self._part(connection, queries.SCHEMAS, _schemas)
+        links = replace(
+            await self._part(connection, dependencies.INDIRECT_CALLS, dependencies.read_indirect_calls),
+            tables=await self._part(connection, dependencies.TABLES, dict),
+            signatures=await self._part(connection, dependencies.SIGNATURES, dependencies.read_signatures),
+            powerful_roles=await self._part(connection, dependencies.POWERFUL_ROLES, frozenset),
+        )
         self._texts = await read_texts(connection, self._texts)
         self._relations = await self._read_relations(connection, by_relation(self._texts))
         content = [digest for digest, _ in self._parts.values()] + list(self._relations)
@@ -69,6 +72,7 @@ class Loader:
             roles=roles,
             schemas=schemas,
             extensions=frozenset(extensions),
+            dependencies=links,
         )
 
     async def _part(self, connection: Connection, query: str, build: Callable[[Any], _Part]) -> _Part:

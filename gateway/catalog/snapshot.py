@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from gateway.catalog.acl import TABLE_PRIVILEGES
+from gateway.catalog.dependencies import Dependencies
 from gateway.catalog.objects import PUBLIC, Function, Grant, Relation, Role, Schema
 
 _Named = TypeVar("_Named", Relation, Function)
@@ -29,6 +30,7 @@ class Catalog:
     roles: Mapping[str, Role]
     schemas: Mapping[str, Schema]
     extensions: frozenset[str]
+    dependencies: Dependencies = field(default_factory=Dependencies)
     _grantees: dict[str, frozenset[str]] = field(default_factory=dict, init=False)
 
     def find(self, schema: str, name: str) -> Relation | None:

@@ -59,6 +59,8 @@ class Forward:
 class Lookup:
     """The verdict depends on the connection: resolve the statement's names there and check again."""
 
+    refresh: bool = False  # it names something that the snapshot lacks, so take a new one first
+
 
 @dataclass(frozen=True, slots=True)
 class Blocked:

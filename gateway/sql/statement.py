@@ -68,7 +68,7 @@ class Reference(NamedTuple):
     in_query: bool = False  # the query around it decides which columns are used
     columns: tuple[str, ...] | None = None  # otherwise these are; None: all of them
     only: bool = False  # the rows of its inheritance children are left out
-    optional: bool = False  # IF EXISTS
+    optional: bool = False  # DROP or IF EXISTS: Postgres must be the one to say that it is missing
 
 
 class Call(NamedTuple):

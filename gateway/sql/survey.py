@@ -57,6 +57,8 @@ class Survey:
         self.operators: set[Name] = set()
         self.types: set[Name] = set()
         self.tags: set[str] = set()  # of every node; one that JSON does not tag goes by its key
+        created = statement.get("CreateStmt", {}).get("relation")  # its keys may refer to itself
+        self._created = created and Name(created.get("schemaname"), created["relname"])
         self._walk(statement)
 
     def _walk(self, statement: Json) -> None:
@@ -117,7 +119,7 @@ class Survey:
         elif tag == "ViewStmt":
             if holder.get("replace") and node["relpersistence"] != "t":
                 self.references.append(Reference(start, name, Purpose.REPLACE))
-        elif (tag, key) not in _NOT_LOOKED_UP:
+        elif (tag, key) not in _NOT_LOOKED_UP and not (key == "pktable" and name == self._created):
             columns, optional = _managed_columns(tag, holder), holder.get("missing_ok", False)
             self.references.append(Reference(start, name, Purpose.MANAGE, False, columns, False, optional))
 

@@ -16,8 +16,8 @@ _TRANSPARENT = frozenset(
     Transaction VariableSet VariableShow Discard Listen Unlisten Notify Lock Truncate ConstraintsSet
     Vacuum Cluster Reindex CheckPoint RefreshMatView Create CreateTableAs View Index CreateSeq AlterSeq
     AlterTable CreateStats CreatePolicy AlterPolicy Rule CreateTrig CreateSchema CompositeType CreateEnum
-    AlterEnum CreateDomain Comment SecLabel Grant AlterDefaultPrivileges Drop Rename AlterObjectSchema AlterOwner
-    AlterRole AlterRoleSet
+    AlterEnum CreateDomain Comment SecLabel Grant AlterDefaultPrivileges Drop Rename AlterObjectSchema
+    AlterOwner AlterRole AlterRoleSet
     """.split()  # noqa: SIM905
 )
 _RELATIONS = frozenset({"TABLE", "VIEW", "MATVIEW", "FOREIGN_TABLE", "SEQUENCE", "INDEX"})
@@ -95,7 +95,7 @@ def listed_relations(tag: str, node: Json, text: str) -> Iterator[Reference]:
             (kind in ("MATVIEW", "FOREIGN_TABLE")) + node.get("concurrent", 0) + 2 * node.get("missing_ok", 0)
         )
     starts = [first, *(index + 1 for index, word in enumerate(words) if word == ",")]
-    columns, optional = None if tag == "DropStmt" else (), node.get("missing_ok", False)
+    columns, optional = (None, True) if tag == "DropStmt" else ((), False)
     for start, listed in zip(starts, node.get("objects") or [node["object"]], strict=True):
         parts = strings(listed["List"]["items"])
         if parts := parts if kind in _RELATIONS else parts[:-1]:

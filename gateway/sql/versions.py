@@ -23,9 +23,9 @@ NEW_NODES = frozenset(name for name in dir(ast) if name.startswith("Json")) | {"
 def as_read_before(version: int, text: str) -> str:
     """The text with quotes around the words that became keywords in this version or later."""
     edits = []
-    for token, following in pairwise([*significant_tokens(text), None]):
-        if token and token.text.isascii() and (word := token.text.lower()) in NEW_KEYWORDS[version]:
-            # On its own, JSON is the same type to every version, and IS JSON must stay as it is.
-            if word != "json" or (following and following.text == "("):
-                edits.append(Edit(token.start, token.end, f' "{word}" '))
+    for token, following in pairwise(significant_tokens(text + "\n;")):
+        word = token.text.lower() if token.text.isascii() else ""
+        # On its own, JSON is the same type to every version, and IS JSON must stay as it is.
+        if word in NEW_KEYWORDS[version] and (word != "json" or following.text == "("):
+            edits.append(Edit(token.start, token.end, f' "{word}" '))
     return apply_edits(text, edits)
