@@ -1,12 +1,14 @@
 """What the pipeline is asked, and what it answers. All of it crosses between processes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from gateway.policy.rules import Fallback, Grade
 from gateway.policy.verdict import Refusal
+from gateway.sql.markers import fill
 from gateway.sql.statement import Resolution
+from gateway.sql.text import tokens
 
 Row = tuple[str | None, ...]
 
@@ -23,6 +25,7 @@ class Session:
     fallback: Fallback | None = None  # SET pgintent.fallback
     row_security: bool = True
     has_written: bool = False  # in the open transaction
+    time_zone: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,3 +90,15 @@ class Outcome:
     # `gateway.sql.markers.fill` puts them back, or puts others in their place.
     free_literals: tuple[int, ...] = ()
     keep_seconds: float = 0.0  # how long it may be reused while session, policy and catalog stay the same
+
+
+def filled(outcome: Outcome, sql: str) -> Outcome:
+    """With the literals of `sql` in the places of its markers."""
+    if not outcome.free_literals:
+        return outcome
+    literals = [next(tokens(sql, offset)).text for offset in outcome.free_literals]
+    if rewrite := outcome.rewrite:
+        rewrite = replace(rewrite, sql=fill(rewrite.sql, literals), query=fill(rewrite.query, literals))
+    if (refusal := outcome.refusal) and refusal.hint:
+        refusal = replace(refusal, hint=fill(refusal.hint, literals))
+    return replace(outcome, rewrite=rewrite, refusal=refusal, free_literals=())

@@ -1,0 +1,1 @@
+"""Deciding what to run for a statement, and remembering it."""

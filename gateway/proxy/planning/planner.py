@@ -1,0 +1,133 @@
+"""Decides what one connection runs for each statement."""
+
+import time
+from dataclasses import dataclass, replace
+
+from gateway.errors import UserError
+from gateway.events import Traffic
+from gateway.policy.verdict import Blocked, Forward, Lookup, Refusal
+from gateway.proxy.planning.examiner import SMALL, Examiner
+from gateway.proxy.planning.gate import NO_CATALOG, Edition, Gate
+from gateway.proxy.planning.lookup import Lookups
+from gateway.proxy.planning.plan import UNREAD, Plan
+from gateway.proxy.planning.reporting import Reporter
+from gateway.proxy.planning.rewriter_client import RewriterClient
+from gateway.proxy.planning.rewriting import Case, Rewriting
+from gateway.proxy.relay.reading import Reading, UnreadableError, reads_one_way
+from gateway.proxy.relay.refusals import RefusedError
+from gateway.proxy.relay.server import Server
+from gateway.rewrite.request import Request
+from gateway.sql.statement import Command, Statement
+from gateway.sql.text import apply_edits
+from gateway.wire import backend
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    """What the connections of a worker share."""
+
+    examiner: Examiner
+    rewriter: RewriterClient
+    traffic: Traffic
+
+
+class Planner:
+    def __init__(self, services: Services, server: Server, gate: Gate, reporter: Reporter) -> None:
+        self.gate, self.traffic = gate, services.traffic
+        # After SET ROLE the grants are another role's. Until a lookup has said whose, every read makes one.
+        self.knows_role = True
+        self.rewriting = Rewriting(services.rewriter, server, reporter)
+        self._examiner, self._server, self._reporter = services.examiner, server, reporter
+        self._lookups = Lookups(server, gate.watch, gate.login)
+
+    def pass_quickly(self, sql: bytes, edition: Edition) -> Plan | None:
+        if (
+            self.knows_role
+            and len(sql) <= SMALL
+            and (reads_one_way(sql) or self._server.surely_reads_standard())
+        ):
+            return edition.pass_quickly(sql)
+        return None
+
+    async def read(self, sql: bytes, reading: Reading) -> tuple[Statement, ...] | None:
+        """None: it cannot be read, but may run unchecked."""
+        try:
+            statements = await self._examiner.parse(reading.decode(sql))
+        except UnreadableError as error:
+            statements = error.refusal
+        if not isinstance(statements, Refusal):
+            return statements
+        self.refuse_unseen(sql.decode(reading.codec, errors="replace"), statements)
+        return None
+
+    def refuse_unseen(self, sql: str, refusal: Refusal) -> None:
+        """Refuses what the gateway cannot see through, unless Postgres's own grants enforce the policy."""
+        edition = self.gate.current()
+        if edition.refusal or edition.access.guarded:
+            self.announce(self._reporter.refused(UNREAD, sql, edition.refusal or refusal, edition))
+
+    async def pass_together(self, statements: tuple[Statement, ...]) -> Plan | None:
+        edition = self.gate.current()
+        for statement in statements:
+            if not await self._passes_anywhere(statement, edition):
+                return None
+        return edition.plan_together(statements)
+
+    async def plan(self, statement: Statement, parameter_types: tuple[int, ...] = ()) -> Plan:
+        written = Plan.as_written(statement)
+        try:
+            if not self.gate.watch.healthy and self.gate.current().refusal:
+                await self.gate.watch.refresh()
+            return await self._plan(statement, parameter_types, written)
+        except UnreadableError as error:
+            refusal = error.refusal
+        except UserError:
+            refusal = NO_CATALOG
+        edition = self.gate.current()
+        guarded = edition.refusal or edition.access.guarded
+        return self._reporter.refused(written, statement.text, refusal, edition) if guarded else written
+
+    def announce(self, plan: Plan) -> None:
+        """Call when a statement is about to run. Raises its refusal, or sends its notice."""
+        if plan.event:
+            self._reporter.record(replace(plan.event, time=time.time()))
+        if plan.refusal:
+            raise RefusedError(plan.refusal)
+        if plan.notice:
+            show = self._server.reported_reading.show
+            detail = {backend.DETAIL: show(plan.notice.detail)}
+            self._server.tell_client(backend.report("NOTICE", "00000", show(plan.notice.message), detail))
+
+    async def _passes_anywhere(self, statement: Statement, edition: Edition) -> bool:
+        if edition.refusal or statement.intent or (statement.query_span and not self.knows_role):
+            return False
+        return isinstance(await self._examiner.check(statement, edition.access), Forward)
+
+    async def _plan(self, statement: Statement, parameter_types: tuple[int, ...], written: Plan) -> Plan:
+        edition = self.gate.current()
+        if edition.refusal and statement.command is not Command.END:
+            return self._reporter.refused(written, statement.text, edition.refusal, edition)
+        verdict = await self._examiner.check(statement, edition.access)
+        if isinstance(verdict, Blocked):
+            return self._reporter.refused(written, statement.text, verdict.refusal, edition)
+        asks_role = statement.query_span and statement.names and not self.knows_role
+        if isinstance(verdict, Forward) and not statement.intent and not asks_role:
+            return replace(written, edition=edition.serial)
+        await self._server.catch_up()
+        self.rewriting.cancelled = False  # an earlier request was for the statement that has just ended
+        if isinstance(verdict, Lookup) and verdict.refresh:
+            await self.gate.watch.refresh()
+        session, names = await self._lookups.ask(statement.names)
+        self.gate = self.gate.gates.get(self.gate.watch, session.login, session.role)
+        self.knows_role = True
+        edition = self.gate.current()
+        verdict = await self._examiner.check(statement, edition.access, names, session.search_path)
+        assert not isinstance(verdict, Lookup)
+        obstacles = verdict.obstacles if isinstance(verdict, Blocked) else ()
+        if verdict.edits and not edition.access.policy.observe:
+            written = replace(written, sql=apply_edits(statement.text, verdict.edits), edits=verdict.edits)
+        refusal = verdict.refusal if isinstance(verdict, Blocked) else None
+        if statement.query_span and (obstacles or (statement.intent and not refusal)):
+            request = Request(session, statement.text, names, parameter_types)
+            return await self.rewriting.plan(Case(statement, request, edition, written, refusal, obstacles))
+        return self._reporter.refused(written, statement.text, refusal, edition, obstacles)

@@ -1,0 +1,1 @@
+"""The supervisor, its workers and its rewriter, and the calls between them."""

@@ -1,0 +1,1 @@
+"""One logged-in connection: its messages in both directions, and the state that they leave behind."""
