@@ -22,7 +22,10 @@ _WELL_NAMED = 0.75  # of the worst term: a column that is computed or joined in 
 
 
 class Options:
-    def __init__(self, wording: Wording, index: Index, positions: Sequence[int]) -> None:
+    def __init__(
+        self, asked: Sequence[AskedColumn], wording: Wording, index: Index, positions: Sequence[int]
+    ) -> None:
+        self._asked = asked
         self._wording = wording
         self._index = index
         self._lookups = {position: index.layout.lookups[position][:_LOOKUPS] for position in positions}
@@ -161,16 +164,26 @@ class Options:
         return not named.isdisjoint(meanings.SUMMARIES) or set(subject) < named
 
     def _as_if_same(self, terms: tuple[str, ...]) -> Clues:
-        names = ("meaning", "recall", "precision", "close", "best_term", "worst_term")
-        rare = {"same_and_rare": rarity(terms, self._index), "specific": specific_terms(terms)}
+        names = (
+            "likeness",
+            "last_term",
+            "meaning",
+            "recall",
+            "precision",
+            "close",
+            "best_term",
+            "worst_term",
+        )
+        rare = {"same_and_rare": rarity(terms, self._index), "specific": specific_terms(terms), "behind": 0}
         return dict.fromkeys(names, 1.0) | rare
 
     def _clues_for(self, asked: AskedColumn, text: str, table: AskedTable) -> ColumnClues:
         if (asked, text, table) not in self._clues:
             phrases = self._wording[text], self._wording[table.name]
-            self._clues[asked, text, table] = ColumnClues(
-                asked, *phrases, np.array(self._columns), self._index
-            )
+            others = {each.name for each in self._asked if table in each.tables} - {asked.name}
+            is_taken = np.array([self._index.layout.columns[at].name in others for at in self._columns])
+            columns = np.array(self._columns)
+            self._clues[asked, text, table] = ColumnClues(asked, *phrases, columns, is_taken, self._index)
         return self._clues[asked, text, table]
 
     def _column(self, place: int) -> Column:

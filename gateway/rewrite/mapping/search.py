@@ -33,7 +33,9 @@ class Search:
             table_clues(task, table, wording, list(dict.fromkeys(positions)))
             for table, positions in zip(demand.tables, zip(*self._combinations, strict=True), strict=True)
         ]
-        self._options = Options(wording, index, [at for each in self._combinations for at in each])
+        self._options = Options(
+            demand.columns, wording, index, [at for each in self._combinations for at in each]
+        )
         self._grain = Grain(task, demand, wording)
         self._columns = sorted(demand.columns, key=lambda column: not column.is_linked)
         # Each link is scored at the later of its columns.

@@ -1,5 +1,6 @@
 """What speaks for a table as the one that a name means, before its columns are mapped."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,6 +47,8 @@ def table_clues(
             "table_initials": len(ours) == 1 < len(theirs) and abbreviates(ours[0], theirs),
             "table_contradicts": meanings.contradict(ours, theirs),
             "table_in_columns": 0 if is_same else float(phrase.cosines[columns].max()),
+            "table_rows": math.log10(min(max(relation.row_estimate or 0, 10), 1000)),
+            "table_links": math.log(1 + min(len(index.layout.neighbours[position]), 4)),
             "table_empty": relation.row_estimate == 0 and not relation.children,
             "table_partition": bool(relation.parents) and not is_same,
             "on_search_path": relation.schema in task.request.session.search_path,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from os.path import commonprefix
 
 _LONGEST_ABBREVIATION = 12
+_ENDINGS = frozenset(["", "e", "d", "r", "ed", "er", "or", "ing", "ion", "ation", "ment", "al", "ity"])
 _IRREGULAR_PLURALS = {"people": "person", "children": "child", "men": "man", "women": "woman"}
 
 
@@ -27,15 +28,16 @@ def spelling_likeness(short: str, long: str, short_is_word: bool) -> float:
         return 0.0
     shared = len(commonprefix([short, long]))  # noqa: RUF071
     if shared == len(short) and not short_is_word:
-        return min(0.35 + 0.15 * shared, 0.9)
-    if len(short) >= 4 and not short_is_word and _is_typo(short, long):
+        return min(0.35 + 0.17 * shared, 0.9)
+    if len(short) > (6 if short_is_word else 3) and _is_typo(short, long):
         return 0.85
-    if shared >= 4 and shared >= len(short) - 1:
-        return 0.7 if len(long) - shared <= 4 else 0.55
+    if shared >= 4 and short[shared:] in _ENDINGS and long[shared:] in _ENDINGS:
+        return 0.75
     if shared == len(short):
-        return 0.5
+        return 0.6 if shared <= 4 else 0.4
     if not short_is_word and _is_subsequence(short, long):
-        return min(0.3 + 0.13 * len(short), 0.8)
+        drops_vowels = set(short[shared:]).isdisjoint("aeiou")
+        return min(0.25 + 0.1 * len(short), 0.65) + 0.15 * drops_vowels + 0.08 * (short[-1] == long[-1])
     return 0.0
 
 
