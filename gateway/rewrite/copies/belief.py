@@ -1,0 +1,74 @@
+"""How sure it is that a table was made from a source, once their columns are aligned."""
+
+import math
+
+from gateway.rewrite.copies.conversions import DOUBTFUL
+from gateway.rewrite.copies.copy import Copy
+from gateway.rewrite.copies.reader import Reader
+from gateway.rewrite.copies.subjects import NAMED, is_published, subject_likeness
+from gateway.rewrite.copies.vocabulary import COMMONPLACE
+from gateway.rewrite.copies.wording import kinds, subjects
+
+_MOST = 0.95  # it is still an inference
+_PRIOR = -6.0
+_FEW_ROWS = 20
+
+
+def belief(copy: Copy, reader: Reader, subject: float, rows_agree: bool) -> float:
+    """Adds up the evidence as log odds. Equal row counts say the more, the larger they are."""
+    wording, rows = reader.wording, reader.source.rows or 1
+    columns = [column for column in copy.table.columns if column.name in copy.samples]
+    columns = [column for column in columns if not reader.is_bookkeeping(column)] or columns
+    found = {name: reading for name, reading in copy.readings.items() if reading.confidence >= 0.5}
+    explained = sum(found[column.name].confidence for column in columns if column.name in found) / len(
+        columns
+    )
+    strangers = sum(c.name not in found and "id" in kinds(wording.terms(c.name)) for c in columns[1:])
+    odds = (
+        _PRIOR
+        + (min(4.5, math.log(rows) - 0.5) if rows_agree else 0.0)
+        + 3 * subject
+        + 0.7 * is_published(copy.table, wording)
+        + 4 * explained
+        + 0.3 * min(len(found), 5)
+        - 1.0 * strangers
+    )
+    confidence = min(_MOST, 1 / (1 + math.exp(-odds)))
+    own = [reading for reading in found.values() if reading.input and not reading.input.origin.child]
+    if not own or explained < 0.4:
+        return min(confidence, 0.3)
+    if rows_agree and _has_better_source(copy, reader, subject):
+        return min(confidence, 0.3)
+    if subject < NAMED and not (
+        rows_agree and rows >= _FEW_ROWS and _columns_suffice(copy, reader, explained)
+    ):
+        return min(confidence, DOUBTFUL)
+    return confidence
+
+
+def _columns_suffice(copy: Copy, reader: Reader, explained: float) -> bool:
+    """Whether the columns show a copy, although nothing names the source's subject."""
+    wording = reader.wording
+    pairs = [
+        (name, reading.input.column.name)
+        for name, reading in copy.readings.items()
+        if reading.input and reading.confidence >= 0.7 and reading.likeness >= 0.55
+    ]
+    telling = sum(bool(set(subjects(wording.terms(own))) - COMMONPLACE) for _, own in pairs)
+    is_odd_count = (reader.source.rows or 0) % 10 != 0 and (reader.source.rows or 0) > 100
+    if copy.grouped:
+        return explained >= 0.6 and telling + is_odd_count >= 1
+    # A job that renames a table renames some columns too. A look-alike has the very same names.
+    is_renamed = 3 * sum(name != own for name, own in pairs) >= len(pairs)
+    return explained >= 0.75 and is_renamed and telling + is_odd_count >= 2
+
+
+def _has_better_source(copy: Copy, reader: Reader, subject: float) -> bool:
+    """Whether it is named after another table of the same size, other than one that pairs off with this."""
+    source, shelf = reader.source, reader.source.shelf
+    partners = {each.reference.target for each in source.inputs if each.reference and each.unique}
+    return any(
+        subject_likeness(rival, None, copy.table, reader.wording) >= max(NAMED, subject + 0.15)
+        for rival in shelf.rivals(source.table, source.rows, copy.table)
+        if rival.oid not in partners
+    )

@@ -1,0 +1,80 @@
+"""What a comment admits: that values are masked, rows left out, or the table out of date."""
+
+import re
+from functools import lru_cache
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{text})", re.VERBOSE)
+
+
+ALTERED = _pattern(
+    r"""hash(?:ed)?\b | md5 | sha-?\d | hmac | mask | redact | (?:pseud|an)onymi[sz] | pseudonym | obfuscat
+    | scrambl | tokeni[sz] | encrypt | de-?identif | generali[sz]ed | coarsen | suppress | blanked | withheld
+    | bucket | binned | band(?:ed|s)\b | nois[ey] | jitter | shifted | perturb | capped | clamped | clipped
+    | (?:top|re)-?cod | remapped | mapped\ to | translated | normali[sz]ed | standardi[sz]ed | imputed
+    | (?:lower|upper)-?cased | surrogate | renumbered | placeholder | fake | synthetic | approx | coalesce
+    | (?:first|last|leading|final)\ (?:\w+\ )?(?:char|digit|letter|octet) | initials?\b
+    | (?:year|month|domain|prefix|decade)\ only | local\ time | (?:nulls?|missing|blanks?)\ (?:\w+\ )?
+      (?:as|becomes?|replaced|shown|filled) | (?:0|zero)\ (?:when|if|where)\ (?:unknown|missing|null|not\b)"""
+)
+ROUNDED = _pattern(r"round(?:ed|ing) | truncat | nearest | floor(?:ed)?\b | whole\ (?:\w+s)\b")
+DECIMALS = _pattern(r"(?:\d|one|two|three|four|six)\ (?:decimal|places|dp\b) | to\ the\ (?:cent|penny)")
+COMPUTED = _pattern(
+    r"net\ of | minus\b | less\b | plus\b | multiplied | adjusted | restated | exchange\ rate | fx\b"
+)
+RESTRICTED = _pattern(
+    r"""only\b | exclud | excl\b | except\b | without\b | omit | left\ out | leaves?\ out | removed | dropped
+    | filtered | limited\ to | restricted\ to | sampl | subset | top\ \d | at\ least | (?:more|less)\ than
+    | (?:over|above|under|below)\ \W?\d | not\ (?:included|counted) | so\ far | partial | incomplete"""
+)
+STALE = _pattern(
+    r"""as\ (?:of|at)\ (?!the\ (?:last|latest)|last\ night|today|yesterday) | frozen | stale | outdated
+    | no\ longer | (?:not|never)\ (?:been\ )?(?:refreshed|updated|maintained|kept) | deprecated | obsolete
+    | superseded | one-(?:off|time) | backup | (?:snapshot|copy|extract)\ (?:taken|made|before|from\ \w*\ ?\d)
+    | (?:taken|copied|loaded)\ (?:on|in|before)\b | do\ not\ use"""
+)
+INVENTED = _pattern(
+    r"synthetic | simulat | fake | dummy | mock | (?:test|demo|training)\ data | forecast | projected"
+)
+NOT_ADDITIVE = _pattern(r"(?:not|non|never)[ -](?:be\ )?(?:add|sum)")
+COMPLETE = _pattern(r"all\b | every\b | each\b | one\ row\ per | copy\ of | complete\b")
+
+_CLAUSE = _pattern(
+    r"""(?:where|whose|that|which|who|with|when|but|first|last|half|q[1-4]|h[12]|until|through|since|active
+    |current|open|completed|paid|approved|valid|recent)\b"""
+)
+_NEGATION = re.compile(r"\b(?:not|no|never|without|nothing|non)[ -](?:\w+ )?$")
+_ASIDE = re.compile(
+    r"[;(,]|\.(?:\s|$)|\b(?:not|before|after|excluding|including|without|null|if|until|unless|divide|minus)\b",
+    re.IGNORECASE,
+)
+
+
+def says(pattern: re.Pattern[str], comment: str | None, source_comment: str | None = None) -> bool:
+    """Whether a copy's comment says so, other than by negating it or repeating the source's comment."""
+    if not comment:
+        return False
+    text, inherited = comment.lower(), (source_comment or "").lower()
+    return any(
+        match[0] not in inherited and not _NEGATION.search(text, 0, match.start())
+        for match in pattern.finditer(text)
+    )
+
+
+@lru_cache(maxsize=4096)
+def gist(comment: str | None) -> str:
+    """The opening words, which say what a thing is. What follows often names other things."""
+    return _ASIDE.split(comment or "", maxsplit=1)[0][:200]
+
+
+def unit_phrase(comment: str) -> str:
+    """Where a comment would give the column's own unit, as opposed to one that it was converted from."""
+    own = re.split(r"(?i)\b(?:from|source|originally|was|not|divided|multiplied)\b", comment, maxsplit=1)[0]
+    stated = re.search(r"(?i)\bin (\w+(?: \w+)?)", own)
+    return " ".join((*gist(own).split()[:3], stated[1] if stated else "", "."))
+
+
+def may_leave_out(comment: str | None) -> bool:
+    """Whether a table's comment could be describing a filter."""
+    return says(RESTRICTED, comment) or says(_CLAUSE, comment)

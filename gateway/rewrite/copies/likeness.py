@@ -1,0 +1,102 @@
+"""What names and comments say about a column of a copy being a given column of the source."""
+
+from dataclasses import dataclass
+
+from gateway.rewrite.copies.vocabulary import CLASHING_KINDS, DERIVING, MASKING
+from gateway.rewrite.copies.wording import Terms, Wording, contrast, is_one_sided, kinds, subjects
+
+_ADDED_WORD = 0.65
+_DROPPED_WORD = 0.6
+_DROPPED_SIDE = 0.3
+_BY_COMMENT = 0.75
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """One column's wording."""
+
+    terms: Terms  # of its name, without any unit or aggregate
+    gist: Terms  # of its comment's opening
+    comment: Terms
+    context: Terms  # what its name may add or leave out without changing its meaning, such as the table's
+
+
+@dataclass(frozen=True, slots=True)
+class Likeness:
+    score: float
+    added: Terms = ()  # what only the copy's name says
+    flaw: str | None = None
+
+
+def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
+    """None if they are plainly different things."""
+    source_kinds, copy_kinds = kinds(source.terms), kinds(copy.terms)
+    if not source_kinds & copy_kinds and any(
+        clash & source_kinds and clash & copy_kinds for clash in CLASHING_KINDS
+    ):
+        return None
+    dropped = subjects(wording.without(source.terms, copy.terms))
+    added = subjects(wording.without(copy.terms, source.terms))
+    shares_subject = len(dropped) < len(subjects(source.terms))
+    if dropped and contrast(source.terms, copy.terms if added else (*copy.terms, *copy.gist)):
+        return None
+    if not dropped and contrast((*source.terms, *source.gist), (*copy.terms, *copy.gist)):
+        return None
+    is_reworded = bool(dropped or added)
+    unexplained = wording.without(added, (*source.context, *source.gist))
+    is_narrowed = any(term in DERIVING or is_one_sided(term) for term in unexplained)
+    dropped = wording.without(dropped, (*source.context, *copy.context))
+    added = wording.without(added, (*source.context, *copy.context))
+
+    flaw = None
+    if MASKING.intersection(copy.terms).difference(source.terms, source.comment):
+        flaw = "its name says that it is altered"
+    elif is_narrowed and shares_subject and not dropped:
+        flaw = "its name says that it is narrower or derived"
+
+    if not dropped and not added:
+        if shares_subject or source_kinds & copy_kinds:
+            score = 1 - 0.1 * is_reworded - 0.05 * (source_kinds != copy_kinds)
+        else:
+            score = 0.3 if source_kinds and copy_kinds else 0.55
+    elif shares_subject and not dropped:
+        score = _ADDED_WORD
+    elif shares_subject and not added:
+        score = _DROPPED_SIDE if any(map(is_one_sided, dropped)) else _DROPPED_WORD
+    else:
+        score = _by_meaning(source, copy, dropped, added, wording) + 0.1 * shares_subject
+        if is_narrowed and not dropped:
+            score /= 2
+    if score < _BY_COMMENT:
+        by_comment = max(_described(source, copy, wording), _described(copy, source, wording))
+        score = min(max(score, by_comment) + 0.2 * min(score, by_comment), 0.85)
+    return Likeness(score, added, flaw)
+
+
+def _by_meaning(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wording) -> float:
+    same_kind = bool(kinds(source.terms) & kinds(copy.terms))
+    left, right = dropped or source.terms, added or copy.terms
+    score = wording.meaning(left, right)
+    if not dropped or not added:
+        # A name such as `visit_date` says only that it is the table's main date.
+        bare = copy.terms if dropped else source.terms
+        kind = tuple(term for term in bare if term not in subjects(bare))
+        score = max(wording.meaning(dropped or added, kind), score / 2, 0.15 if kind else 0)
+    elif not all(map(wording.is_word, (*dropped, *added))) and left[0][0] == right[0][0]:
+        score = max(score, 0.15)  # an embedding knows nothing of a house abbreviation
+    return min(score + 0.06 * same_kind, 0.6)
+
+
+def _described(one: Label, other: Label, wording: Wording) -> float:
+    """How far the other's comment says what the one's name or comment does."""
+    if not other.comment:
+        return 0.0
+    if one.comment == other.comment:
+        return _BY_COMMENT
+    wanted = wording.without(subjects(one.terms), one.context) or one.terms
+    scores = [
+        weight * (1 - len(wording.without(wanted, terms)) / len(wanted)) ** 1.5
+        for weight, terms in ((_BY_COMMENT, other.gist), (0.25, other.comment))
+    ]
+    shared = set(subjects(one.gist)) & set(subjects(other.gist)) - {*one.context, *other.context}
+    return max(*scores, 0.5 * len(shared) / max(len(one.gist), len(other.gist), 1))

@@ -1,0 +1,194 @@
+"""Lists the ways in which a column of one allowed table could follow from a source's columns."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from gateway.catalog.objects import Column, Relation
+from gateway.rewrite.copies import comments
+from gateway.rewrite.copies.alignment import Reading
+from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends, convert_number, convert_text
+from gateway.rewrite.copies.datatypes import family
+from gateway.rewrite.copies.likeness import Label, Likeness, compare
+from gateway.rewrite.copies.origins import Input, are_equal, is_unique, row_count
+from gateway.rewrite.copies.source import Source
+from gateway.rewrite.copies.subjects import table_terms
+from gateway.rewrite.copies.times import convert_time, grain_named
+from gateway.rewrite.copies.units import Unit, is_unit_word, unit_in
+from gateway.rewrite.copies.values import Sample
+from gateway.rewrite.copies.vocabulary import BOOKKEEPING, PERIODS
+from gateway.rewrite.copies.wording import Terms, kinds, subjects
+
+# Log odds. Names that have nothing in common stay unlikely even in the right place and with the right type.
+_PRIOR = -3.0
+_PER_LIKENESS = 7.0
+_SAME_TYPE = 0.5
+_JOINED = -1.2
+_OF_ANOTHER_TABLE = -2.5
+_UNLIKELY = -4.0
+_ALIAS = 0.8
+
+
+class Reader:
+    def __init__(self, source: Source, table: Relation, samples: Mapping[str, Sample]) -> None:
+        self.source = source
+        self.table = table
+        self.samples = samples
+        self.wording = source.shelf.wording
+        self._context = subjects(table_terms(table, self.wording))
+        self._grain = grain_named(self.wording.terms(table.name))
+
+    def is_bookkeeping(self, column: Column) -> bool:
+        """Whether it describes the ETL job rather than the data."""
+        terms = set(self.wording.terms(column.name)) - self.source.column_terms
+        return not BOOKKEEPING.isdisjoint(terms)
+
+    def row_readings(self, column: Column) -> list[Reading]:
+        """If each row of the table is one of the source."""
+        readings = []
+        for source in self.source.inputs:
+            if reading := self.read(source, column):
+                readings.append(replace(reading, weight=reading.weight + self._by_keys(source, column)))
+        return readings
+
+    def read(
+        self,
+        source: Input,
+        column: Column,
+        aggregate: str | None = None,
+        ignoring: Terms = (),
+        grouped: bool = False,
+    ) -> Reading | None:
+        """The column as that input's value, or as its sum, min, max or avg. `ignoring` are terms of its name."""
+        kind, copy_kind = family(source.column), family(column)
+        if kind != copy_kind and (kind != "time" or aggregate):
+            return None
+        ends = self._ends(source, column)
+        units = self._units(source.column, column, ignoring) if kind == "number" else (None, None)
+        if kind == "time":
+            conversion = convert_time(ends, self._grain, grouped)
+            ignoring = (*ignoring, *(term for term in PERIODS if term not in ends.source_terms))
+        elif kind == "number":
+            conversion = convert_number(ends, units, aggregate)
+        else:
+            conversion = convert_text(ends) if kind == "text" else Conversion(source.sql)
+        if conversion and kind != "number" and aggregate:
+            conversion = replace(conversion, sql=f"{aggregate}({conversion.sql})")
+        likeness = conversion and self.likeness(source, column, ignoring, units)
+        if not conversion or not likeness:
+            return None
+        weight = self.weigh(source, column, likeness) + conversion.weight
+        weight += _SAME_TYPE * (source.column.type_name == column.type_name or bool(aggregate) or grouped)
+        if ends.is_personal and likeness.score < 0.3:
+            weight += _UNLIKELY  # these are the columns that a copy leaves out
+        if ends.sample.has_nulls and not source.nullable:
+            weight += _UNLIKELY
+        flaw = likeness.flaw or conversion.flaw or self._admitted(ends, likeness)
+        is_unchecked = not ends.sample.known or comments.says(comments.ALTERED, self.table.comment)
+        cap = min(conversion.cap, DOUBTFUL if ends.is_personal and is_unchecked else 1.0)
+        return Reading(
+            conversion.sql, source, weight, likeness.score, aggregate, flaw, cap, conversion.is_verified
+        )
+
+    def likeness(
+        self,
+        source: Input,
+        column: Column,
+        ignoring: Terms = (),
+        units: tuple[Unit | None, Unit | None] = (None, None),
+        counting: bool = False,
+    ) -> Likeness | None:
+        """`counting`: the column counts the input's values, so the two hold different kinds of value."""
+        is_own = not source.origin.child and (source.unique or not source.reference)
+        old, new = (self._unit(source.column), None) if counting else units
+        label = self._label(source.column.name, source.column.comment, self.source.context(source), old)
+        copy = self._label(column.name, column.comment, self._context if is_own else (), new, ignoring)
+        if counting:
+            label, copy = (replace(each, terms=subjects(each.terms)) for each in (label, copy))
+            if not label.terms or not copy.terms:
+                return None
+        elif family(source.column) == "time":
+            label, copy = (replace(each, terms=(*subjects(each.terms), "date")) for each in (label, copy))
+        best = compare(label, copy, self.wording)
+        if best and best.score < _ALIAS and subjects(copy.terms):
+            aliases = (subjects(self.wording.terms(alias)) for alias in self.source.aliases(source))
+            if any(self.wording.are_same(alias, subjects(copy.terms)) for alias in aliases):
+                return Likeness(_ALIAS, flaw=best.flaw)
+        return best
+
+    def weigh(self, source: Input, column: Column, likeness: Likeness) -> float:
+        weight = _PRIOR + _PER_LIKENESS * likeness.score
+        if not source.origin.child:
+            names_neighbour = not source.reference and self.source.neighbour_terms.intersection(
+                likeness.added
+            )
+            return weight + _OF_ANOTHER_TABLE * bool(names_neighbour and likeness.score < 0.7)
+        wording, context = self.wording, self.source.context(source)
+        said = (*wording.terms(column.name), *wording.terms(comments.gist(column.comment)))
+        is_named = any(wording.among(term, context) for term in said)
+        is_shared = (
+            likeness.score < 0.85
+            or sum(each.column.name == source.column.name for each in self.source.inputs) > 1
+        )
+        return weight + _JOINED * source.origin.depth + _OF_ANOTHER_TABLE * (is_shared and not is_named)
+
+    def _ends(self, source: Input, column: Column) -> Ends:
+        terms = self.wording.terms
+        return Ends(source, terms(source.column.name), column, terms(column.name), self.samples[column.name])
+
+    def _label(
+        self, name: str, comment: str | None, context: Terms, unit: Unit | None, ignoring: Terms = ()
+    ) -> Label:
+        wording = self.wording
+        terms = [term for term in wording.terms(name) if term not in ignoring]
+        if unit:
+            terms = [term for term in terms if not is_unit_word(term, unit)]
+            if not terms or (unit.dimension == "money" and not kinds(terms)):
+                terms.append("amount")
+        opening, whole = (wording.terms(text) if text else () for text in (comments.gist(comment), comment))
+        return Label(tuple(terms), opening, whole, context)
+
+    def _units(self, source: Column, copy: Column, ignoring: Terms) -> tuple[Unit | None, Unit | None]:
+        old, new = self._unit(source), self._unit(copy, ignoring)
+        if old and new and old.dimension == new.dimension:
+            return old, new
+        if old and new and not old.certain and not new.certain and {old.word, new.word} == {"c", "f"}:
+            return old, new
+        return (old if old and old.certain else None), (new if new and new.certain else None)
+
+    def _unit(self, column: Column, ignoring: Terms = ()) -> Unit | None:
+        words = list(self.wording.words(column.name))
+        for word in ignoring:
+            if word in words:
+                words.remove(word)
+        named = unit_in(words)
+        if (named and named.certain) or not column.comment:
+            return named
+        stated = unit_in(self.wording.words(comments.unit_phrase(column.comment)))
+        return stated if stated and stated.certain else named
+
+    def _admitted(self, ends: Ends, likeness: Likeness) -> str | None:
+        if ends.comment_says(comments.ALTERED):
+            return "its comment says that it is altered"
+        if family(ends.copy) == "number" and ends.comment_says(comments.COMPUTED):
+            is_result = not {"total", "net", "gross", "balance"}.isdisjoint(ends.source_terms)
+            if not is_result or likeness.score < 0.85:
+                return "its comment says that it is computed"
+        return None
+
+    def _by_keys(self, source: Input, column: Column) -> float:
+        sample = self.samples[column.name]
+        is_key = is_unique(self.table, (column.name,))
+        if source.unique:
+            if sample.has_repeats:
+                return 2 * _UNLIKELY
+            is_primary = any(
+                key.primary and key.columns == (source.column.name,) for key in self.source.table.keys
+            )
+            return 1.5 if is_primary and (is_key or column is self.table.columns[0]) else 0.7 * sample.known
+        catalog = self.source.shelf.catalog
+        link = next((key for key in self.table.foreign_keys if key.columns == (column.name,)), None)
+        if link and source.reference and {link.target, source.reference.target} <= catalog.relations.keys():
+            sizes = (row_count(catalog.relations[key.target], catalog) for key in (link, source.reference))
+            if are_equal(*sizes):
+                return 2.0
+        return -1.5 * is_key + 0.5 * (source.nullable and sample.has_nulls)

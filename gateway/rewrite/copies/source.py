@@ -1,0 +1,82 @@
+"""A denied or costly table, and every name that it and its columns go by."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from gateway.catalog.objects import Relation
+from gateway.rewrite.copies.origins import Input, first_key, inputs_of, row_count
+from gateway.rewrite.copies.shelf import Shelf
+from gateway.rewrite.copies.subjects import subject_likeness, table_terms
+from gateway.rewrite.copies.wording import Terms, subjects
+
+_NAME = r'(?:\w+|"[^"]+")'
+# As pg_get_viewdef prints a renamed column: on a line of its own.
+_RENAME = re.compile(rf"^\s*(?:SELECT\s+)?(?:{_NAME}\.)?({_NAME}) AS ({_NAME}),?$", re.MULTILINE)
+_MAX_VIEWS_READ = 100
+_MAX_COPIES_OF_PARENT = 20
+
+
+class Source:
+    def __init__(self, table: Relation, means: str | None, shelf: Shelf) -> None:
+        self.table = table
+        self.means = means
+        self.shelf = shelf
+        self.rows = row_count(table, shelf.catalog)
+        self.inputs = inputs_of(table, shelf.catalog)
+        self._wording = shelf.wording
+        self._aliases: dict[Input, list[str]] = {}
+
+    def context(self, source: Input) -> Terms:
+        """What a copy may put before the column's name: its table's name, or the role of that table."""
+        origin = source.origin
+        if source.reference and not source.unique:
+            return ()
+        roles = [
+            term
+            for name in (origin.link.columns if origin.link else ())
+            for term in self._wording.terms(name)
+        ]
+        known_as = self._key_names(origin.table) if origin.link else []
+        others = [term for name in known_as for term in self._wording.terms(name)]
+        return subjects((*table_terms(origin.table, self._wording), *roles, *others))
+
+    def aliases(self, source: Input) -> list[str]:
+        """What views call the column, and what the key that it refers to is called in copies."""
+        if source not in self._aliases:
+            is_specific = subjects(self._wording.terms(source.column.name))
+            names = list(self._renames.get(source.column.name, ())) if is_specific else []
+            link = source.reference
+            if link and len(link.columns) == 1 and (parent := self.shelf.catalog.relations.get(link.target)):
+                names += [f"{parent.name} id", *self._key_names(parent)]
+            self._aliases[source] = names
+        return self._aliases[source]
+
+    @cached_property
+    def neighbour_terms(self) -> frozenset[str]:
+        """Of the tables that its foreign keys lead to."""
+        terms = {term for each in self.inputs if each.origin.child for term in self.context(each)}
+        return frozenset(terms - set(table_terms(self.table, self._wording)))
+
+    @cached_property
+    def column_terms(self) -> frozenset[str]:
+        return frozenset(term for each in self.inputs for term in self._wording.terms(each.column.name))
+
+    @cached_property
+    def _renames(self) -> dict[str, set[str]]:
+        renames = defaultdict(set)
+        views = [view for view in self.shelf.views if self.table.schema in (view.definition or "")]
+        for view in views[:_MAX_VIEWS_READ]:
+            for old, new in _RENAME.findall(view.definition or ""):
+                renames[old.strip('"')].add(new.strip('"'))
+        return renames
+
+    def _key_names(self, parent: Relation) -> list[str]:
+        if parent.oid not in self.shelf.key_names:
+            peers = self.shelf.with_rows(row_count(parent, self.shelf.catalog))[:_MAX_COPIES_OF_PARENT]
+            self.shelf.key_names[parent.oid] = [
+                first_key(peer).name
+                for peer in peers
+                if len(peers) == 1 or subject_likeness(parent, None, peer, self._wording) >= 0.5
+            ]
+        return self.shelf.key_names[parent.oid]

@@ -1,0 +1,110 @@
+"""What common words of schemas signal. Words are in the singular, with short forms written out."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Words for the kind of a value, which say little about its subject.
+KINDS = {
+    word: kind
+    for kind, words in {
+        "id": "id key pk fk sk uid uuid guid ref reference",
+        "code": "code abbr abbreviation iso",
+        "number": "number",
+        "name": "name",
+        "text": "text txt",
+        "time": "date time timestamp datetime dttm dtm tstamp tm when utc",
+        "flag": "flag flg fl ind indicator yn bool was",
+        "amount": "amount value val total tot ttl",
+        "count": "count ct n",
+    }.items()
+    for word in words.split()
+}
+CLASHING_KINDS = tuple(map(_words, ("id name", "code name", "id amount", "id count", "amount count")))
+
+# Each line holds alternatives that exclude each other, though an embedding finds them close.
+CONTRASTS = tuple(
+    tuple(map(_words, line.split("|")))
+    for line in """
+    gross | net
+    billing bill | shipping ship delivery | mailing
+    created creation inserted | updated modified changed edited | deleted removed
+    start started begin began open opened opening from | end ended finish finished close closed closing to
+    first given | last family surname | middle | full
+    minimum lowest low | maximum highest high | average mean | median
+    origin pickup departure departed depart | destination dest dropoff arrival arrived arrive
+    home personal | work office | mobile cell
+    planned scheduled estimated expected promised due budget budgeted forecast target | actual
+    ordered | shipped dispatched | delivered received | returned | cancelled canceled | paid | refunded
+    admitted admission admit | discharged discharge
+    price | cost | margin profit
+    tax vat | fee | discount | tip | commission | bonus
+    debit | credit
+    buyer | seller
+    sender | recipient receiver
+    inbound incoming upload import imported | outbound outgoing download export exported
+    old previous prior original | new current
+    primary | secondary
+    street | city town | county | state province | country | zip postal postcode
+    email | phone telephone | fax
+    weight | height | width | depth
+    latitude lat | longitude lon lng
+    hourly | daily | weekly | monthly | annual yearly
+    """.strip().splitlines()
+)
+
+# In a copy's column name but not in the source's: other values, whatever else the names share.
+MASKING = _words(
+    """hash hashed md sha mask masked redacted anon anonymous anonymized anonymised pseudo pseudonym
+    pseudonymized obfuscated scrambled tokenized encrypted enc prefix suffix domain initial bucket bucketed
+    bin binned bracket rounded approx approximate truncated trunc decile quartile quintile percentile
+    surrogate sk normalized normalised adjusted adj cumulative running rolling ytd mtd local"""
+)
+# Added to the source's whole name, they make it a function of that column, or a part of it.
+DERIVING = _words(
+    """band range group grp tier class category segment level rank score ratio rate share index label
+    description area zone length size digit short clean cleaned lower upper delta change diff growth
+    remaining outstanding unpaid overdue late failed completed approved rejected pending active valid
+    invalid error successful overtime billable converted equivalent lifetime"""
+)
+
+# Of table and schema names.
+LAYERS = _words(
+    """dim dimension fact fct agg aggregate aggregated rollup summary sum stat metric rpt report reporting
+    mart datamart dm dw dwh edw warehouse analytic analysis bi stg staging stage raw src ods core base
+    curated published pub gold silver bronze tbl tb table t d f v vw mv view master mstr mst detail dtl
+    info data list lookup lkp ref copy all record"""
+)
+PERIODS = {
+    word: grain
+    for grain, words in {
+        "minute": "minute",
+        "hour": "hour hourly hr",
+        "day": "day daily dly",
+        "week": "week weekly wk wkly",
+        "month": "month monthly mo mth mon mthly",
+        "quarter": "quarter quarterly qtr",
+        "year": "year yearly annual",
+    }.items()
+    for word in words.split()
+}
+OTHER_DATA = _words(
+    """old backup bak bkp snapshot snap frozen archive archived arch legacy deprecated obsolete previous prev
+    prior test testing sample sampled synthetic fake mock dummy demo sandbox scratch tmp temp draft
+    forecast budget planned projected predicted simulated simulation scenario target proposed"""
+)
+
+# Of columns.
+PERSONAL = _words(
+    """email mail phone telephone mobile fax ssn social passport license licence iban card pan ip birth
+    birthday birthdate born address street zip postal postcode surname first last full given family
+    salary password"""
+)
+DIGESTS = _words("hash digest checksum md sha fingerprint token uuid guid signature etag secret")
+BOOKKEEPING = _words("etl elt load loaded batch ingested ingestion synced refreshed extracted dbt dw dwh")
+COMMONPLACE = _words(
+    """status type title description note created updated modified active email phone address city state
+    country region zip postal first last category"""
+)
+PLACEHOLDERS = frozenset({"", "-", "?", "n/a", "na", "unknown", "(none)", "(unknown)", "unspecified", "null"})

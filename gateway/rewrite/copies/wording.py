@@ -1,0 +1,112 @@
+"""How alike two names are, when one may be the other after an ETL job renamed it."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from gateway.rewrite.copies.vocabulary import CONTRASTS, KINDS
+from gateway.rewrite.index import Index
+from gateway.rewrite.names.spelling import abbreviates, singular, spelling_likeness
+
+Terms = tuple[str, ...]
+
+_FILLERS = frozenset({"a", "an", "the", "of", "and", "is", "has", "in", "on", "at", "for", "as", "by", "per"})
+_SAME_SPELLING = 0.55
+_UNRELATED_COSINE = 0.3
+_ENDINGS = ("ation", "ment", "ing", "ion", "ed", "al", "ee", "er", "e", "y")
+_SIDES: dict[str, set[tuple[int, int]]] = {}
+for _group, _alternatives in enumerate(CONTRASTS):
+    for _side, _alternative in enumerate(_alternatives):
+        for _word in _alternative:
+            _SIDES.setdefault(_word, set()).add((_group, _side))
+
+
+class Wording:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self.is_word = index.lexicon.splitter.is_word
+        self.words = lru_cache(maxsize=8192)(index.words)
+        self.terms = lru_cache(maxsize=8192)(self._terms)
+        self.same = lru_cache(maxsize=32768)(self._same)
+        self.meaning = lru_cache(maxsize=16384)(self._meaning)
+
+    def among(self, term: str, others: Collection[str]) -> bool:
+        """Whether it is one of the others, perhaps shortened or inflected."""
+        return term in others or any(self.same(term, other) for other in others if other[0] == term[0])
+
+    def without(self, terms: Sequence[str], others: Sequence[str]) -> Terms:
+        """The terms that the others do not spell, also as initials or run together."""
+        left = [term for term in terms if not self.among(term, others)]
+        spare = [other for other in others if not self.among(other, terms)]
+        for short, long in ((left, spare), (spare, left)):
+            for term in list(short):
+                if run := self._run_spelled(term, long):
+                    short.remove(term)
+                    long[:] = [word for word in long if word not in run]
+        return tuple(left)
+
+    def are_same(self, left: Sequence[str], right: Sequence[str]) -> bool:
+        return not self.without(left, right) and not self.without(right, left)
+
+    def _terms(self, text: str) -> Terms:
+        words = [word for word in self.words(text) if word] or ["?"]
+        return tuple(singular(word) for word in [word for word in words if word not in _FILLERS] or words)
+
+    def _same(self, one: str, other: str) -> bool:
+        if one == other:
+            return True
+        if one[0] != other[0] or contrast((one,), (other,)):
+            return False
+        short, long = sorted((one, other), key=len)
+        if self.is_word(short):
+            return _stem(short) == _stem(long) or _stem(long) == short or (len(short) > 5 and short in long)
+        return spelling_likeness(short, long, False) >= _SAME_SPELLING
+
+    def _meaning(self, left: Terms, right: Terms) -> float:
+        if not left or not right:
+            return 0.0
+        vectors = self._index.lexicon.vectors_of([*left, *right])
+        one, other = vectors[: len(left)].sum(axis=0), vectors[len(left) :].sum(axis=0)
+        return _scaled(float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-9)))
+
+    def _run_spelled(self, term: str, words: Sequence[str]) -> Sequence[str]:
+        for start in range(len(words) - 1):
+            for end in range(min(len(words), start + 4), start + 1, -1):
+                run = words[start:end]
+                if term == "".join(run) or (not self.is_word(term) and abbreviates(term, run)):
+                    return run
+        return ()
+
+
+def subjects(terms: Sequence[str]) -> Terms:
+    """The terms that say what a value is about, rather than what kind of value it is."""
+    return tuple(term for term in terms if term not in KINDS)
+
+
+def kinds(terms: Sequence[str]) -> frozenset[str]:
+    return frozenset(KINDS[term] for term in terms if term in KINDS)
+
+
+def is_one_sided(term: str) -> bool:
+    """Whether it picks one of several like things, as `gross` or `billing` do."""
+    return term in _SIDES
+
+
+def contrast(left: Collection[str], right: Collection[str]) -> bool:
+    """Whether the two take different sides, as `gross` and `net` do."""
+    one = {side for term in left for side in _SIDES.get(term, ())}
+    other = {side for term in right for side in _SIDES.get(term, ())}
+    return bool({group for group, _ in one - other} & {group for group, _ in other - one})
+
+
+def _scaled(cosine: float) -> float:
+    return max(0.0, (cosine - _UNRELATED_COSINE) / (1 - _UNRELATED_COSINE))
+
+
+def _stem(word: str) -> str:
+    for ending in _ENDINGS:
+        if word.endswith(ending) and len(word) - len(ending) >= 3:
+            word = word.removesuffix(ending)
+            break
+    return (word[:-1] if word[-1] == word[-2:-1] else word).removesuffix("i")
