@@ -22,61 +22,87 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     upstream: str = Field(description="URL of the server, with the role that reads its catalog.", repr=False)
-    policies: Path | None = Field(None, description="Folder of policy files. Without it, grants decide.")
-    listen: str = Field("127.0.0.1:6543", description="Address that clients connect to.")
-    workers: int = Field(1, ge=1, description="Processes that relay connections.")
-
-    tls_cert: Path | None = Field(None, description="Certificate chain for clients' TLS, as PEM.")
-    tls_key: Path | None = Field(None, description="Its private key, as PEM.")
-    allow_cleartext_passwords: bool = Field(
-        False, description="Let remote clients send a password or its MD5 hash without TLS."
+    policies: Path | None = Field(
+        default=None, description="Folder of policy files. Without it, grants decide."
     )
-    max_connections: int = Field(5000, ge=1, description="Client connections per worker.")
-    max_statement_bytes: int = Field(32 * 2**20, ge=1024, description="Longest SQL text of one message.")
-    login_timeout: float = Field(30, gt=0, description="Seconds that a client has to log in.")
-    drain_timeout: float = Field(25, ge=0, description="Seconds that open transactions get after SIGTERM.")
+    listen: str = Field(default="127.0.0.1:6543", description="Address that clients connect to.")
+    workers: int = Field(default=1, ge=1, description="Processes that relay connections.")
+
+    tls_cert: Path | None = Field(default=None, description="Certificate chain for clients' TLS, as PEM.")
+    tls_key: Path | None = Field(default=None, description="Its private key, as PEM.")
+    allow_cleartext_passwords: bool = Field(
+        default=False, description="Let remote clients send a password or its MD5 hash without TLS."
+    )
+    max_connections: int = Field(default=5000, ge=1, description="Client connections per worker.")
+    max_statement_bytes: int = Field(
+        default=32 * 2**20, ge=1024, description="Longest SQL text of one message."
+    )
+    login_timeout: float = Field(default=30, gt=0, description="Seconds that a client has to log in.")
+    drain_timeout: float = Field(
+        default=25, ge=0, description="Seconds that open transactions get after SIGTERM."
+    )
 
     embedding_model: str = Field(
-        "Xenova/all-MiniLM-L6-v2", description="Hugging Face name or folder of the embedding model."
+        default="Xenova/all-MiniLM-L6-v2", description="Hugging Face name or folder of the embedding model."
     )
-    llm_url: str | None = Field(None, description="Base URL of an OpenAI-compatible endpoint.")
-    llm_model: str | None = Field(None, description="Model to ask there.")
+    llm_url: str | None = Field(default=None, description="Base URL of an OpenAI-compatible endpoint.")
+    llm_model: str | None = Field(default=None, description="Model to ask there.")
     llm_api_key: str | None = Field(
-        None, description="Its key. Default: OPENAI_API_KEY, or none.", repr=False
+        default=None, description="Its key. Default: OPENAI_API_KEY, or none.", repr=False
     )
-    llm_timeout: float = Field(30, gt=0, description="Seconds that one query may wait for the model in all.")
-    llm_max_tokens: int = Field(2000, ge=16, description="Longest reply, reasoning included.")
-    llm_context_tokens: int = Field(16_000, ge=1000, description="Longest prompt.")
-    llm_literals: bool = Field(False, description="Show the model a query's literals, not placeholders.")
-    llm_rewrites: int = Field(5, ge=1, le=20, description="Rewrites to ask the model for.")
-    llm_corrections: int = Field(3, ge=0, le=3, description="Errors that go back to the model, per query.")
-    llm_concurrency: int = Field(8, ge=1, description="Calls to the model at once.")
-    llm_role_concurrency: int = Field(4, ge=1, description="Calls at once for one role.")
-    llm_daily_tokens: int = Field(1_000_000, ge=1, description="Tokens that a role may spend per UTC day.")
+    llm_timeout: float = Field(
+        default=30, gt=0, description="Seconds that one query may wait for the model in all."
+    )
+    llm_max_tokens: int = Field(default=2000, ge=16, description="Longest reply, reasoning included.")
+    llm_context_tokens: int = Field(default=16_000, ge=1000, description="Longest prompt.")
+    llm_literals: bool = Field(
+        default=False, description="Show the model a query's literals, not placeholders."
+    )
+    llm_rewrites: int = Field(default=5, ge=1, le=20, description="Rewrites to ask the model for.")
+    llm_corrections: int = Field(
+        default=3, ge=0, le=3, description="Errors that go back to the model, per query."
+    )
+    llm_concurrency: int = Field(default=8, ge=1, description="Calls to the model at once.")
+    llm_role_concurrency: int = Field(default=4, ge=1, description="Calls at once for one role.")
+    llm_daily_tokens: int = Field(
+        default=1_000_000, ge=1, description="Tokens that a role may spend per UTC day."
+    )
 
-    preset: Literal["auto", "paper"] = Field("auto", description="Defaults for the next five settings.")
-    embedded: Literal["first", "off"] | None = Field(None, description="Whether the embedded rewriter runs.")
+    preset: Literal["auto", "paper"] = Field(
+        default="auto", description="Defaults for the next five settings."
+    )
+    embedded: Literal["first", "off"] | None = Field(
+        default=None, description="Whether the embedded rewriter runs."
+    )
     table_filter: Literal["index", "embedding", "simple-llm", "complex-llm"] | None = Field(
-        None, description="How the tables that the model sees are chosen."
+        default=None, description="How the tables that the model sees are chosen."
     )
     rewriter: Literal["simple", "nl"] | None = Field(
-        None, description="Whether the model rewrites from the SQL, or from its intent in words."
+        default=None, description="Whether the model rewrites from the SQL, or from its intent in words."
     )
     similarity: Literal["judge", "llm", "embedding"] | None = Field(
-        None, description="How the model's rewrites are scored."
+        default=None, description="How the model's rewrites are scored."
     )
-    ranking: Literal["plain", "mmr"] | None = Field(None, description="By score alone, or for variety too.")
-    max_rewrite_length: int = Field(50_000, ge=1, description="Characters of the longest query to rewrite.")
+    ranking: Literal["plain", "mmr"] | None = Field(
+        default=None, description="By score alone, or for variety too."
+    )
+    max_rewrite_length: int = Field(
+        default=50_000, ge=1, description="Characters of the longest query to rewrite."
+    )
 
-    admin_listen: str | None = Field(None, description="Address for the console, metrics and probes.")
+    admin_listen: str | None = Field(default=None, description="Address for the console, metrics and probes.")
     admin_token: str | None = Field(
-        None, description="Token that opens the console. Default: a new one, printed at start.", repr=False
+        default=None,
+        description="Token that opens the console. Default: a new one, printed at start.",
+        repr=False,
     )
     audit_literals: bool = Field(
-        False, description="Keep statements' literals and comments in the audit trail."
+        default=False, description="Keep statements' literals and comments in the audit trail."
     )
-    audit_log: Path | None = Field(None, description="File for the audit trail. Default: standard output.")
-    store: str | None = Field(None, description="URL of a database that replicas share.", repr=False)
+    audit_log: Path | None = Field(
+        default=None, description="File for the audit trail. Default: standard output."
+    )
+    store: str | None = Field(default=None, description="URL of a database that replicas share.", repr=False)
 
     @field_validator("listen", "admin_listen")
     @classmethod
