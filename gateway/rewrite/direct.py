@@ -29,7 +29,7 @@ async def connect(url: str, database: str | None = None) -> psycopg.AsyncConnect
             application_name="pgintent rewriter",
         )
     except psycopg.Error as error:
-        raise UserError(f"Cannot connect to Postgres: {' '.join(str(error).split())}") from None
+        raise UserError(f"cannot connect to Postgres: {' '.join(str(error).split())}") from None
 
 
 async def describe(
@@ -82,7 +82,7 @@ class DirectProber:
                 try:
                     await connection.execute(SQL("SET ROLE {}").format(Identifier(role)))
                 except psycopg.Error as error:
-                    raise UserError(f"Cannot act as {role}: {error.diag.message_primary}.") from None
+                    raise UserError(f"cannot act as {role}: {error.diag.message_primary}") from None
             await connection.execute(SQL("SET search_path = {}").format(SQL(", ").join(search_path)))
             yield cls(connection)
 

@@ -4,21 +4,22 @@ In a tree, a hidden literal is a parameter with a number that no client can bind
 """
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
-from pglast import ast, parser
+from pglast import ast
 
+from gateway.rewrite.syntax import parse_expression
+from gateway.sql.grammar import character_offsets, raw_statements
 from gateway.sql.markers import marker
+from gateway.sql.shape import template_of
 from gateway.sql.statement import Edit
-from gateway.sql.text import apply_edits
-from gateway.sql.tree import parse_select
+from gateway.sql.text import apply_edits, tokens
 
 FIRST_MARKER = 1_000_000
 
-_PLAIN = re.compile(r"'(?:[^']|'')*'|[0-9]+(?:\.[0-9]+)?")
 _COMPARISONS = {"=", "<>", "<", ">", "<=", ">="}
 _COMPARING = {"AEXPR_IN", "AEXPR_LIKE", "AEXPR_ILIKE", "AEXPR_BETWEEN", "AEXPR_NOT_BETWEEN"}
 _TIME_PARSERS = {"to_timestamp", "to_date"}
@@ -34,13 +35,20 @@ class Literal:
 
 class Literals:
     def __init__(self, query: str) -> None:
-        self.hidden = _compared_literals(query)
+        self._query = query
         self._pinned: set[int] = set()
+
+    @cached_property
+    def hidden(self) -> tuple[Literal, ...]:
+        return _compared_literals(self._query)
+
+    @cached_property
+    def marked_query(self) -> str:
         edits = [
             Edit(literal.start, literal.start + len(literal.text), f" ${FIRST_MARKER + index} ")
             for index, literal in enumerate(self.hidden)
         ]
-        self.marked_query = apply_edits(query, edits)
+        return apply_edits(self._query, edits)
 
     def is_marker(self, node: object) -> bool:
         return isinstance(node, ast.ParamRef) and self._index(node.number) is not None
@@ -51,8 +59,7 @@ class Literals:
         if not isinstance(node, ast.ParamRef) or (index := self._index(node.number)) is None:
             return None
         self._pinned.add(index)
-        value: ast.A_Const = parse_select(f"SELECT {self.hidden[index].text}").targetList[0].val
-        return value
+        return cast(ast.A_Const, parse_expression(self.hidden[index].text))
 
     def pin_all(self) -> None:
         self._pinned.update(range(len(self.hidden)))
@@ -77,35 +84,38 @@ class Literals:
         return self.replace(sql, lambda index: markers.get(index, self.hidden[index].text))
 
     def replace(self, sql: str, text: Callable[[int], str]) -> str:
-        if not self.hidden:
+        if "$" not in sql:
             return sql
-        edits = []
-        for token in parser.scan(sql):
-            if token.name == "PARAM":
-                index = self._index(int(sql[token.start + 1 : token.end + 1]))
-                if index is not None:
-                    edits.append(Edit(token.start, token.end + 1, text(index)))
-        return apply_edits(sql, edits)
+        return replace_parameters(sql, lambda n: None if (index := self._index(n)) is None else text(index))
 
-    def _index(self, number: int) -> int | None:
-        index = number - FIRST_MARKER
+    def _index(self, number: int | None) -> int | None:
+        index = (number or 0) - FIRST_MARKER
         return index if 0 <= index < len(self.hidden) else None
 
 
+def parameter_numbers(sql: str) -> set[int]:
+    if "$" not in sql:
+        return set()
+    return {int(token.text[1:]) for token in tokens(sql) if token.kind == "parameter"}
+
+
+def replace_parameters(sql: str, text: Callable[[int], str | None]) -> str:
+    """Replaces each $n for which `text` gives something."""
+    found = (token for token in tokens(sql) if token.kind == "parameter")
+    edits = [Edit(token.start, token.end, new) for token in found if (new := text(int(token.text[1:])))]
+    return apply_edits(sql, edits)
+
+
 def _compared_literals(query: str) -> tuple[Literal, ...]:
-    tokens = parser.scan(query)
-    texts = {token.start: query[token.start : token.end + 1] for token in tokens}
-    if any(token.name == "PARAM" and int(texts[token.start][1:]) >= FIRST_MARKER for token in tokens):
+    plain = template_of(query).literals
+    if not plain or any(number >= FIRST_MARKER for number in parameter_numbers(query)):
         return ()
-    compared = set(_compared_offsets(json.loads(parser.parse_sql_json(query))))
-    literals = []
-    byte_offset = previous = 0
-    for start, text in texts.items():
-        byte_offset += len(query[previous:start].encode())
-        previous = start
-        if byte_offset in compared and _PLAIN.fullmatch(text):
-            literals.append(Literal(start, text))
-    return tuple(literals)
+    compared = set(map(character_offsets(query), _compared_offsets(raw_statements(query))))
+    return tuple(
+        Literal(token.start, token.text)
+        for token in tokens(query)
+        if token.start in compared and plain.get(token.start) == token.text
+    )
 
 
 def _compared_offsets(tree: Any) -> Iterator[int]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def one_statement(sql: str) -> Statement:
     statements = parse(sql)
     if len(statements) != 1:
-        raise UserError(f"Give one statement, not {len(statements)}.")
+        raise UserError(f"give one statement, not {len(statements)}")
     return statements[0]
 
 
@@ -49,8 +49,10 @@ def build_task(
 ) -> Task:
     statement = one_statement(sql)
     if statement.query_span is None:
-        raise UserError("Only a read can be rewritten.")
+        raise UserError("only a read can be rewritten")
     request = offline_request(statement, access, search_path)
     verdict = check(statement, access, request.names)
     obstacles = verdict.obstacles if isinstance(verdict, Blocked) else ()
-    return Task(request, statement.query_span, obstacles, access, index, prober)
+    task = Task(request, statement.query_span, obstacles, access, prober)
+    task.index = index
+    return task

@@ -1,24 +1,20 @@
 """Stands between the stages and the client's connection."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from gateway.policy.access import Access
-from gateway.policy.check import check
-from gateway.policy.verdict import Blocked, Cause, Refusal
+from gateway.policy.verdict import Blocked, Cause, Obstacle, Refusal, Verdict
 from gateway.rewrite.literals import Literals
 from gateway.rewrite.request import Description, Prober, Row
-from gateway.sql.parse import parse
-from gateway.sql.statement import Resolution
 
 
 class Probes:
     """A `Prober` that fills in markers, keeps off denied data and notes how the probes went."""
 
-    def __init__(self, prober: Prober | None, access: Access, names: Resolution, literals: Literals) -> None:
+    def __init__(self, prober: Prober | None, check: Callable[[str], Verdict], literals: Literals) -> None:
         self._prober = prober
-        self._access = access
-        self._names = names
+        self._check = check
         self._literals = literals
+        self.connected = prober is not None
         self.asked = False
         self.unanswered = False
 
@@ -44,13 +40,9 @@ class Probes:
         self.unanswered |= answer is None
 
     def _permits(self, sql: str) -> bool:
-        (statement,) = parse(sql)
-        catalog = self._access.catalog
-        names = {
-            name: self._names.get(name) or catalog.find(name.schema or "pg_catalog", name.name)
-            for name in statement.names
-        }
-        verdict = check(statement, self._access, names)
-        if not isinstance(verdict, Blocked):
-            return True
-        return bool(verdict.obstacles) and all(each.cause is Cause.COSTLY for each in verdict.obstacles)
+        verdict = self._check(sql)
+        return not isinstance(verdict, Blocked) or only_costly(verdict.obstacles)
+
+
+def only_costly(obstacles: Sequence[Obstacle]) -> bool:
+    return bool(obstacles) and all(each.cause is Cause.COSTLY for each in obstacles)

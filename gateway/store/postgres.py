@@ -30,7 +30,7 @@ class StoreUnavailable(Exception):
 
 
 class Store:
-    """Connects and migrates on first use, and again after a failure once `retry_after` seconds have passed."""
+    """Connects and migrates on first use, and again `retry_after` seconds after a failure."""
 
     def __init__(self, url: str, timeout: float = 5, retry_after: float = 5) -> None:
         self._url = url
