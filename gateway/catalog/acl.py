@@ -16,8 +16,10 @@ _LETTERS = {
     "m": "MAINTAIN",
     "U": "USAGE",
     "C": "CREATE",
+    "X": "EXECUTE",
 }
 TABLE_PRIVILEGES = frozenset(_LETTERS[letter] for letter in "rawdDxt")
+REACH_NO_COLUMN = frozenset({"DELETE", "TRUNCATE", "MAINTAIN"})
 
 _ITEM = re.compile(r'("(?:[^"]|"")*"|[^=]*)=([^/]*)/(.*)', re.DOTALL)
 

@@ -13,7 +13,7 @@ from gateway.catalog.acl import read_acl
 from gateway.catalog.connection import Connection
 from gateway.catalog.definitions import Definitions, Texts, by_relation, read_texts
 from gateway.catalog.digest import ACTIVITY, DIGEST
-from gateway.catalog.objects import Column, ForeignKey, Function, Key, Kind, Relation, Role, Schema
+from gateway.catalog.objects import Column, Definer, ForeignKey, Function, Key, Kind, Relation, Role, Schema
 from gateway.catalog.snapshot import Catalog
 
 _Part = TypeVar("_Part")
@@ -108,6 +108,10 @@ def _digest(content: bytes) -> bytes:
 
 
 def _functions(rows: list[Any]) -> dict[int, Function]:
+    for row in rows:
+        if row[-1]:
+            arguments, owner, acl = row[-1]
+            row[-1] = Definer(arguments, owner, read_acl(tuple(acl)))
     return {row[0]: Function(*row) for row in rows}
 
 

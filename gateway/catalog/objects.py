@@ -116,6 +116,15 @@ class Relation:
 
 
 @dataclass(frozen=True, slots=True)
+class Definer:
+    """Who may call a SECURITY DEFINER routine, which runs with its owner's grants."""
+
+    arguments: str  # their types, as SQL
+    owner: str
+    grants: tuple[Grant, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Function:
     oid: int
     schema: str
@@ -125,3 +134,4 @@ class Function:
     built_in: bool
     extension: str | None = None
     returns_set: bool = False
+    definer: Definer | None = None  # None also for a trigger's function, which nobody calls

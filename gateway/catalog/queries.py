@@ -76,7 +76,12 @@ ORDER BY c.oid
 
 FUNCTIONS = f"""
 SELECT json_agg(json_build_array(
-    p.oid::int8, n.nspname, p.proname, p.prokind, p.provolatile, p.oid < 16384, e.extname, p.proretset
+    p.oid::int8, n.nspname, p.proname, p.prokind, p.provolatile, p.oid < 16384, e.extname, p.proretset,
+    CASE WHEN p.prosecdef AND p.prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype) THEN
+        json_build_array(
+            oidvectortypes(p.proargtypes), pg_get_userbyid(p.proowner),
+            coalesce(p.proacl, acldefault('f', p.proowner)))
+    END
 ) ORDER BY p.oid)::text
 FROM pg_proc p
 JOIN pg_namespace n ON n.oid = p.pronamespace

@@ -5,6 +5,8 @@ import asyncio
 import psycopg
 import pytest
 
+from gateway.catalog.digest import DIGEST
+
 SETUP = """
 CREATE SCHEMA s;
 CREATE TYPE s.mood AS ENUM ('low');
@@ -62,7 +64,7 @@ async def test_each_change_is_seen_and_leaves_other_relations_alone(database, wa
 
 
 async def test_temporary_objects_and_routine_work_change_nothing(database, watch):
-    before = watch.catalog
+    before, digest = watch.catalog, database.run(DIGEST)
     with psycopg.connect(database.url(), autocommit=True) as other:
         for statement in (
             "CREATE TEMP TABLE mine (id serial PRIMARY KEY CHECK (id > 0), body text)",
@@ -70,10 +72,11 @@ async def test_temporary_objects_and_routine_work_change_nothing(database, watch
             "CREATE FUNCTION pg_temp.f() RETURNS int LANGUAGE sql AS 'SELECT 1'",
             "INSERT INTO s.t VALUES (1), (2)",
             "VACUUM ANALYZE s.t",
-            "TRUNCATE bystander",
         ):
             other.execute(statement)
-            assert await watch.refresh() is before, statement
+            assert await watch.refresh() is before and database.run(DIGEST) == digest, statement
+        other.execute("TRUNCATE bystander")
+        assert await watch.refresh() is before
 
 
 async def test_subscribers_hear_of_a_change_unasked(database, watch):

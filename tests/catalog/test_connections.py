@@ -1,9 +1,12 @@
 """How the watch logs in, lets go, and comes back."""
 
 import asyncio
+import shutil
 import socket
+import subprocess
 
 import asyncpg
+import psycopg
 import pytest
 
 from gateway.catalog import watch as watch_module
@@ -110,3 +113,25 @@ async def test_it_outlives_a_restart(own_server, follow, monkeypatch):
     await until(lambda: watch.healthy and watch.catalog.named("after"))
     async with watch.connection() as connection:
         assert await connection.fetchval("SELECT 1") == 1
+
+
+async def test_it_follows_a_read_replica(own_server, follow):
+    primary = Database(own_server, "postgres")
+    own_server.hba.append("host replication all all scram-sha-256")
+    own_server.restart()
+    with ThrowawayPostgres(password="postgres") as replica:
+        replica.stop()
+        owner = replica.data.owner()
+        shutil.rmtree(replica.data)
+        backup = [replica.bin / "pg_basebackup", "-RN", "-cfast", "-d", primary.url(), "-D", replica.data]
+        subprocess.run(backup, check=True, user=owner, cwd="/")
+        replica.start()
+        watch = await follow(replica.url("gateway"))
+        with psycopg.connect(primary.url()) as oldest, psycopg.connect(primary.url()) as middle:
+            oldest.execute("CREATE TABLE oldest ()")
+            middle.execute("CREATE VIEW middle AS SELECT 1")
+            primary.run("CREATE TABLE newest ()")
+            await until(lambda: watch.catalog.named("newest"))
+            middle.commit()
+            await until(lambda: watch.catalog.named("middle"))
+            assert watch.catalog.named("middle")[0].definition and not watch.catalog.named("oldest")

@@ -1,28 +1,23 @@
 """Which policies hold for a role, and what they add up to."""
 
-import asyncio
 import itertools
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from gateway.catalog.watch import Catalogs
 from gateway.policy.files import load_policies, parse_policies
 from gateway.policy.rules import Action, Fallback, Grade, RolePolicy
 
 
 @pytest.fixture(scope="module")
-def catalog(make_database):
-    database = make_database('CREATE ROLE pool_team; CREATE ROLE "Pool_Sam" NOINHERIT IN ROLE pool_team')
+def database(make_database):
+    return make_database('CREATE ROLE pool_team; CREATE ROLE "Pool_Sam" NOINHERIT IN ROLE pool_team')
 
-    async def read():
-        catalogs = Catalogs(database.url("gateway"))
-        watch = await catalogs.open()
-        await catalogs.close()
-        return watch.catalog
 
-    return asyncio.run(read())
+@pytest.fixture
+async def catalog(database, follow):
+    return (await follow(database.url("gateway"))).catalog
 
 
 def pooled(catalog, *texts, role="Pool_Sam"):

@@ -1,0 +1,147 @@
+"""Puts denied columns, or a file's queries, through the rewriter."""
+
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import click
+from pglast import parser
+
+from gateway.cli.policy_commands import common
+from gateway.errors import UserError
+from gateway.policy.access import Access
+from gateway.policy.files import load_policies
+from gateway.policy.patterns import Pattern
+from gateway.rewrite.direct import DirectProber
+from gateway.rewrite.pipeline import Rewriter
+from gateway.rewrite.trial import Trial, try_statement
+from gateway.settings import Settings
+from gateway.sql.parse import ParseError
+from gateway.sql.text import quote_name
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: str  # passes, rewritten, refused or invalid
+    why: str | None = None
+    grade: str | None = None  # this and the rest are of the best candidate, even if it does not run
+    confidence: float | None = None
+    substitute: str | None = None
+    rewrite: str | None = None
+
+
+async def try_columns(
+    settings: Settings, role: str, search_path: str | None, tables: Pattern
+) -> list[tuple[str, str, Answer]]:
+    """No language model is asked: there may be thousands."""
+    async with _trials(settings, role, search_path, ask_model=False) as (access, ask):
+        relations = sorted(access.catalog.relations.values(), key=lambda relation: relation.full_name)
+        denied = [
+            (relation, column.name)
+            for relation in relations
+            if relation.is_user_data and tables.matches(relation.schema, relation.name)
+            for column in relation.columns
+            if column.name in access.decide(relation).denied_columns
+        ]
+        answers = []
+        for relation, column in _progress(denied):
+            answer = await ask(
+                f"SELECT {quote_name(column)} FROM {quote_name(relation.schema, relation.name)}"
+            )
+            answers.append((relation.full_name, column, _naming_its_column(answer)))
+        return answers
+
+
+async def try_queries(
+    settings: Settings, role: str, search_path: str | None, text: str
+) -> list[tuple[int, str, Answer]]:
+    """Each statement's line, text and answer."""
+    statements = list(_split(text))
+    if not statements:
+        raise UserError("the file of queries holds no statement")
+    async with _trials(settings, role, search_path, ask_model=True) as (_, ask):
+        return [(line, sql, await ask(sql)) for line, sql in _progress(statements)]
+
+
+@asynccontextmanager
+async def _trials(
+    settings: Settings, role: str, search_path: str | None, ask_model: bool
+) -> AsyncIterator[tuple[Access, Callable[[str], Awaitable[Answer]]]]:
+    policies = load_policies(settings.policies)
+    async with AsyncExitStack() as stack:
+        watch = await stack.enter_async_context(common.watching(settings))
+        access = common.access_of(role, policies, watch.catalog)
+        schemas = await common.search_path_of(access, watch, search_path)
+        try:
+            prober = await stack.enter_async_context(DirectProber.open(settings.upstream, role, schemas))
+        except UserError:
+            prober = None
+            click.echo(
+                f"pgintent: the --upstream role cannot act as {role}, so no values or costs are read, "
+                "and the gateway may decide otherwise",
+                err=True,
+            )
+        rewriter = Rewriter(settings)
+        stack.push_async_callback(rewriter.close)
+        await rewriter.start()
+
+        async def ask(sql: str) -> Answer:
+            try:
+                trial = await try_statement(
+                    rewriter, watch, access, sql, prober, schemas, ask_model=ask_model
+                )
+            except ParseError as error:
+                return Answer("invalid", error.message)
+            return _answer(trial)
+
+        yield access, ask
+
+
+def _answer(trial: Trial) -> Answer:
+    rewrite, refusal = trial.outcome.rewrite, trial.outcome.refusal
+    why = None
+    if rewrite:
+        why = rewrite.notice.removeprefix("pgintent: ")
+    elif refusal:
+        why = " ".join(f"{refusal.message}. {refusal.detail or ''}".split())
+    best = next((entry for entry in trial.trace.candidates if entry.rank), None)
+    if best is None:
+        return Answer(trial.result, why)
+    return Answer(trial.result, why, str(best.grade), best.confidence, ", ".join(best.sources), best.sql)
+
+
+def _naming_its_column(answer: Answer) -> Answer:
+    """Where a one-column rewrite reads one column of one table, its substitute is that column."""
+    if answer.rewrite is None or answer.substitute is None or ", " in answer.substitute:
+        return answer
+    return answer
+
+
+def _split(text: str) -> Iterator[tuple[int, str]]:
+    """By tokens, so that one statement's syntax error does not hide the others."""
+    try:
+        tokens = [token for token in parser.scan(text) if not token.name.endswith("_COMMENT")]
+    except parser.ParseError as error:
+        cause, position = error.args
+        line = text.count("\n", 0, position) + 1
+        raise UserError(f"line {line} of the queries: {cause.partition(' at or near')[0]}") from None
+    start, counted_to, line = None, 0, 1
+    for at, ends in [*((token.start, text[token.start] == ";") for token in tokens), (len(text), True)]:
+        if start is None and not ends:
+            start = at
+        elif start is not None and ends:
+            line += text.count("\n", counted_to, start)
+            yield line, text[start:at].rstrip()
+            start, counted_to = None, start
+
+
+def _progress(items: Sequence[_Item]) -> Iterator[_Item]:
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    with click.progressbar(items, show_pos=True, file=sys.stderr) as bar:
+        yield from bar

@@ -1,0 +1,164 @@
+"""The REVOKE and GRANT statements that make Postgres enforce what the gateway does.
+
+They take nothing from other roles: what those held through PUBLIC or a group is granted to them directly.
+Schema USAGE stays, as without it a bare name silently resolves to another table.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gateway.catalog.acl import REACH_NO_COLUMN
+from gateway.catalog.objects import PUBLIC, Function, Grant, Kind, Relation
+from gateway.policy.access import Access
+from gateway.policy.excess import excess_grants
+from gateway.policy.matching import Matcher
+from gateway.policy.rules import Action
+from gateway.sql.text import quote_name
+
+_COLUMN_PRIVILEGES = ("SELECT", "INSERT", "UPDATE", "REFERENCES")
+
+
+class _Right(NamedTuple):
+    privilege: str
+    column: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Securable:
+    """A relation or a routine."""
+
+    source: Relation | Function
+    name: str  # as GRANT writes it
+    owner: str | None
+    grants: tuple[Grant, ...]
+    columns: tuple[str, ...] = ()
+
+
+def grant_statements(first: Access, *others: Access) -> list[str]:
+    """For one or more roles of the same catalog, to be run in order by a superuser."""
+    catalog = first.catalog
+    bounds: dict[str, list[Access]] = defaultdict(list)  # what a group is given, its members are given too
+    excesses: dict[str, tuple[_Securable, set[Grant]]] = {}
+    for access in (first, *others):
+        for role in catalog.memberships(access.role):
+            bounds[role].append(access)
+        for target, grants in _excesses(access):
+            excesses.setdefault(target.name, (target, set()))[1].update(grants)
+    ordinary = (name for name, role in catalog.roles.items() if not role.superuser and name[:3] != "pg_")
+    groups_first = sorted(ordinary, key=lambda name: (len(catalog.memberships(name)), name))
+
+    statements: list[str] = []
+    for _, (target, excess) in sorted(excesses.items()):
+        revoked = _with_dependants(target, excess)
+        statements += _revokes(target, revoked)
+        left = [grant for grant in target.grants if grant not in revoked]
+        for role in groups_first:
+            grantees = catalog.grantees(role)
+            had = _rights(grant for grant in revoked if grant.grantee in grantees)
+            has = _rights(grant for grant in left if grant.grantee in grantees)
+            if had and (lacking := _lacking(_narrow(had, target, bounds[role]), has)):
+                left += (Grant(role, frozenset({name}), role, column) for name, column in lacking)
+                statements.append(_grant(target, lacking, role))
+    return statements
+
+
+def missing_grants(access: Access) -> list[str]:
+    """Statements that would let the role read what a rule allows and no grant covers."""
+    catalog, role, matcher = access.catalog, access.role, Matcher(access.policy.rules)
+    schemas, statements = set(), []
+    for relation in sorted(catalog.relations.values(), key=lambda relation: relation.full_name):
+        if not relation.is_user_data or not matcher.match(relation).rule:
+            continue
+        target = _securable(relation)
+        wanted = _narrow({_Right("SELECT")}, target, [access])
+        if wanted and not catalog.can_use_schema(role, relation.schema):
+            schemas.add(relation.schema)
+        if lacking := _lacking(wanted, _rights(catalog.held(role, relation))):
+            statements.append(_grant(target, lacking, role))
+    usage = [f"GRANT USAGE ON SCHEMA {quote_name(name)} TO {_grantee(role)};" for name in sorted(schemas)]
+    return usage + statements
+
+
+def _excesses(access: Access) -> Iterator[tuple[_Securable, Sequence[Grant]]]:
+    for relation, _, grants in excess_grants(access):
+        yield _securable(relation), grants
+    # Once its grants are narrow, the gateway lets the role call anything, and these would read for it.
+    holders = access.catalog.memberships(access.role) | {PUBLIC}
+    for function in access.catalog.functions.values() if access.guarded else ():
+        if (definer := function.definer) and not access.routines.permits(function):
+            name = f"ROUTINE {quote_name(function.schema, function.name)}({definer.arguments})"
+            held = [grant for grant in definer.grants if grant.grantee in holders]
+            yield _Securable(function, name, definer.owner, definer.grants), held
+
+
+def _securable(relation: Relation) -> _Securable:
+    name = ("SEQUENCE " if relation.kind is Kind.SEQUENCE else "") + quote_name(
+        relation.schema, relation.name
+    )
+    columns = tuple(column.name for column in relation.columns)
+    return _Securable(relation, name, relation.owner, relation.grants, columns)
+
+
+def _with_dependants(target: _Securable, revoked: set[Grant]) -> set[Grant]:
+    """REVOKE ALL also takes a grantee's column grants, and what it passed on must go before its own."""
+    while True:
+        pairs = {(grant.grantee, grant.grantor) for grant in revoked}
+        losers = {grant.grantee for grant in revoked} - {target.owner}
+        grown = {g for g in target.grants if (g.grantee, g.grantor) in pairs or g.grantor in losers}
+        if grown == revoked:
+            return revoked
+        revoked = grown
+
+
+def _revokes(target: _Securable, revoked: set[Grant]) -> Iterator[str]:
+    """Only its grantor can revoke a grant, and only while it holds its own: so the latest go first."""
+    pairs = dict.fromkeys((g.grantee, g.grantor) for g in reversed(target.grants) if g in revoked)
+    for grantee, grantor in pairs:
+        if grantor != target.owner:
+            yield f"SET ROLE {quote_name(grantor)};"
+            yield f"REVOKE ALL ON {target.name} FROM {_grantee(grantee)};"
+            yield "RESET ROLE;"
+    if direct := sorted(_grantee(grantee) for grantee, grantor in pairs if grantor == target.owner):
+        yield f"REVOKE ALL ON {target.name} FROM {', '.join(direct)};"
+
+
+def _rights(grants: Iterable[Grant]) -> set[_Right]:
+    return {_Right(privilege, grant.column) for grant in grants for privilege in grant.privileges}
+
+
+def _narrow(rights: set[_Right], target: _Securable, accesses: Sequence[Access]) -> set[_Right]:
+    """To what all of these roles' policies allow."""
+    if isinstance(target.source, Function):
+        refused = any(access.guarded and not access.routines.permits(target.source) for access in accesses)
+        return set() if refused else rights
+    decisions = [access.decide(target.source, grants=False) for access in accesses]
+    if any(decision.action is Action.DENY for decision in decisions):
+        return set()
+    denied = {column for decision in decisions for column in decision.denied_columns}
+    if not denied:
+        return rights
+    return {right for right in rights if right.privilege in REACH_NO_COLUMN} | {
+        _Right(privilege, column)
+        for privilege in _COLUMN_PRIVILEGES
+        for column in target.columns
+        if column not in denied and not rights.isdisjoint({_Right(privilege), _Right(privilege, column)})
+    }
+
+
+def _lacking(wanted: set[_Right], held: set[_Right]) -> set[_Right]:
+    on_table = {right.privilege for right in wanted | held if right.column is None}
+    return {right for right in wanted - held if right.column is None or right.privilege not in on_table}
+
+
+def _grant(target: _Securable, rights: set[_Right], role: str) -> str:
+    privileges = []
+    for privilege in sorted({right.privilege for right in rights}, key=lambda name: (name != "SELECT", name)):
+        columns = [quote_name(column) for column in target.columns if _Right(privilege, column) in rights]
+        privileges.append(f"{privilege} ({', '.join(columns)})" if columns else privilege)
+    return f"GRANT {', '.join(privileges)} ON {target.name} TO {_grantee(role)};"
+
+
+def _grantee(name: str) -> str:
+    return "PUBLIC" if name == PUBLIC else quote_name(name)
