@@ -66,9 +66,15 @@ class RewriterProcess:
 
     async def _start(self, settings: Settings) -> None:
         self._catalogs, self._rewriter = Catalogs(settings.upstream), Rewriter(settings)
-        watch, _ = await asyncio.gather(self._catalogs.open(), self._rewriter.start())
+        loading = asyncio.create_task(self._rewriter.start())
+        try:
+            watch = await self._catalogs.open()
+        except UserError:  # the workers report it, and the first rewrite tries again
+            watch = None
+        await loading
         self._started.set()
-        await self._rewriter.prepare(watch)
+        if watch:
+            await self._rewriter.prepare(watch)
 
     async def _serve_worker(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         link: Link = Link(reader, writer, {"rewrite": lambda *arguments: self._rewrite(link, *arguments)})

@@ -103,8 +103,7 @@ class Connection(asyncio.Protocol):
                 self._refuse(kind, RefusedError(Refusal("08P01", str(error))))
                 continue
             if step is not None:
-                self._step = asyncio.create_task(self._take(step, message[0] if message else kind))
-                self._server.on_progress = self._progress
+                self._pause_for(step, message[0])
         if inbox and self._server.replies.copying_in:
             self._pump_copy()
         self._server.flush()
@@ -116,7 +115,8 @@ class Connection(asyncio.Protocol):
             if kind == frontend.COPY_DATA:
                 server.outbox.append(message)
             elif kind in (frontend.COPY_DONE, frontend.COPY_FAIL):
-                server.outbox += (message, frontend.FLUSH_MESSAGE)
+                server.outbox.append(message)
+                server.ask_for_replies()
                 server.replies.copying_in = False
             # The server ignores these two during a COPY, but would not if the COPY has just failed.
             elif kind not in (frontend.SYNC, frontend.FLUSH):
@@ -124,6 +124,11 @@ class Connection(asyncio.Protocol):
         if not inbox:
             self._waiting_bytes = 0
             self._regulate()
+
+    def _pause_for(self, step: Step, kind: int) -> None:
+        self._step = asyncio.create_task(self._take(step, kind))
+        self._step.add_done_callback(lambda _: step.close())  # it may be cancelled before it begins
+        self._server.on_progress = self._progress
 
     async def _take(self, step: Step, kind: int) -> None:
         try:

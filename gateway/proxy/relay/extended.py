@@ -79,6 +79,8 @@ class ExtendedProtocol:
 
     async def _parse_slowly(self, message: bytes, name: bytes, sql: bytes, types: tuple[int, ...]) -> None:
         server = self._server
+        if not name:
+            self._statements.drop_unnamed()
         reading = await server.reading_for(sql)
         plan = await self._statements.plan_text(sql, reading, types)
         entry = Prepared(sql, reading, types, plan, is_held=not plan.refusal)
@@ -104,7 +106,7 @@ class ExtendedProtocol:
             self._planner.gate.current().serial,
         ):
             just_planned = self._just_planned[0]
-        plan = await self._statements.make_ready(name, just_planned)
+        plan = await self._statements.make_ready(name, just_planned, for_bind=True)
         self._send_bind(message, portal, _Portal(plan, await self._statements.find(name)))
 
     def _send_bind(self, message: bytes, name: bytes, portal: _Portal) -> None:
@@ -152,10 +154,11 @@ class ExtendedProtocol:
 
     def _execute_unusual(self, message: bytes) -> Step | None:
         server = self._server
-        portal = self._portals.get(read_string(message, HEADER_SIZE)[0], server.cycle)
+        name, _ = read_string(message, HEADER_SIZE)
+        portal = self._portals.get(name, server.cycle)
         self._just_planned = None
         if portal and (portal.plan.is_followed or portal.plan.command is Command.DECLARE):
-            return self._execute_followed(message, portal)
+            return self._execute_followed(message, name, portal)
         if portal:
             server.opened_block = _OPENS_BLOCK.get(portal.plan.command, server.opened_block)
             self._planner.knows_role &= not portal.plan.may_set_role
@@ -163,11 +166,15 @@ class ExtendedProtocol:
         server.has_run = True
         return None
 
-    async def _execute_followed(self, message: bytes, portal: _Portal) -> None:
+    async def _execute_followed(self, message: bytes, name: bytes, portal: _Portal) -> None:
         def done(result: Result) -> None:
             if result is Result.SUCCEEDED and portal.source:
                 self._statements.after_success(portal.plan, portal.source)
 
+        if portal.plan.command is Command.EXECUTE:  # the portal may have ended with its transaction
+            answer = Answer()
+            self._server.send(frontend.describe(frontend.PORTAL, name), answer.watch())
+            await self._server.finish_own(answer)
         await self._statements.before_running(portal.plan)
         self._server.send(message, Watch(done=done))
         self._server.has_run = True

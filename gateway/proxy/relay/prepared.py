@@ -21,7 +21,8 @@ _SEVERAL = Refusal("42601", "cannot insert multiple commands into a prepared sta
 _RESULT_TYPE_CHANGED = backend.report(
     "ERROR", "0A000", b"cached plan must not change result type", {backend.ROUTINE: b"RevalidateCachedQuery"}
 )
-_MAX_NESTING = 8  # an EXECUTE can itself be prepared
+# A Parse message can prepare what PREPARE cannot, such as COMMIT or another EXECUTE.
+_NOT_PREPARABLE = Refusal("0A000", "pgintent cannot follow an EXECUTE of this kind of statement")
 
 
 @dataclass(slots=True)
@@ -61,14 +62,16 @@ class PreparedStatements:
         self.any_unusual |= plan.sql is not None or plan.refusal is not None
         return plan
 
-    async def make_ready(self, name: bytes, just_planned: Prepared | None = None) -> Plan:
+    async def make_ready(
+        self, name: bytes, just_planned: Prepared | None = None, for_bind: bool = False
+    ) -> Plan:
         """Sees to it that the server holds what should run now under this name, or raises why nothing may."""
         entry = await self.find(name)
         if entry is None:
             shown = name.decode(errors="replace")
             missing = f'prepared statement "{shown}"' if name else "unnamed prepared statement"
             if self._planner.gate.current().access.guarded:
-                raise RefusedError(Refusal("26000", f"{missing} does not exist"))
+                raise RefusedError(Refusal("26000", f"{missing} does not exist"), found_first=for_bind)
             return UNREAD
         plan = entry.plan
         if entry is not just_planned and plan.edition != self._planner.gate.current().serial:
@@ -88,12 +91,11 @@ class PreparedStatements:
         if plan.command is Command.DECLARE and plan.notice:
             self.substitute_cursors.add(plan.target)
             self.any_unusual = True
-        for _ in range(_MAX_NESTING):
-            if plan.command is not Command.EXECUTE:
-                return
-            plan = await self.make_ready(self._name(plan.target))
-            self._planner.knows_role &= not plan.may_set_role
-        raise RefusedError(Refusal("54001", "prepared statements are nested too deeply"))
+        if plan.command is Command.EXECUTE:
+            inner = await self.make_ready(self._name(plan.target))
+            self._planner.knows_role &= not inner.may_set_role
+            if inner.command is not Command.OTHER and inner is not UNREAD:
+                raise RefusedError(_NOT_PREPARABLE)
 
     def after_success(self, plan: Plan, statement: Statement | Prepared) -> None:
         held, name = self.ledger.held, self._name(plan.target)
@@ -109,6 +111,15 @@ class PreparedStatements:
                 held.pop(each, None)
         elif plan.command is Command.DECLARE and not plan.notice:
             self.substitute_cursors.discard(plan.target)
+
+    def drop_unnamed(self) -> None:
+        """A Query drops it, as does a Parse that fails. A Close does the same, with a reply to go by."""
+        if b"" in self.ledger.held or b"" in self.ledger.pending:
+            server, unsynced = self._server, self._server.unsynced
+            watch = self.ledger.change(b"", None, server.cycle)
+            watch.edit = Answer().hear
+            server.send(frontend.close(frontend.STATEMENT, b""), watch)
+            server.unsynced = unsynced  # a Close begins no transaction
 
     def reads_substitute(self, plan: Plan) -> bool:
         if plan.command is Command.EXECUTE:

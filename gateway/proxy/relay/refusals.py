@@ -23,8 +23,9 @@ class SkippedError(Exception):
 class RefusedError(Exception):
     """The client gets this error for its current message. Bytes are an ErrorResponse from the server."""
 
-    def __init__(self, error: Refusal | bytes) -> None:
+    def __init__(self, error: Refusal | bytes, found_first: bool = False) -> None:
         self.error = error
+        self._found_first = found_first or isinstance(error, bytes) or error.sqlstate in _FOUND_FIRST
 
     def message(self, reading: Reading) -> bytes:
         if isinstance(self.error, bytes):
@@ -39,12 +40,14 @@ class RefusedError(Exception):
 
     def in_place_of_failure(self, reading: Reading) -> Callable[[int, bytes], bytes]:
         """Edits the replies to `FAILING_SQL`."""
-        always = isinstance(self.error, bytes) or self.error.sqlstate in _FOUND_FIRST
 
         def edit(kind: int, reply: bytes) -> bytes:
             if kind != backend.ERROR:
                 return reply
-            if always or backend.read_fields(reply).get(backend.SQLSTATE) != _IN_FAILED_TRANSACTION:
+            if (
+                self._found_first
+                or backend.read_fields(reply).get(backend.SQLSTATE) != _IN_FAILED_TRANSACTION
+            ):
                 return self.message(reading)
             return reply
 

@@ -97,6 +97,11 @@ class Server(asyncio.Protocol):
         self.unsynced = self.has_run = False
         self.opened_block = None
 
+    def ask_for_replies(self) -> None:
+        """Sends no needless Flush: after ReadyForQuery, one would switch off the server's idle timeouts."""
+        if self.replies.awaited and backend.READY not in self.replies.awaited[-1][1]:
+            self.outbox.append(frontend.FLUSH_MESSAGE)
+
     def flush(self) -> None:
         if self.outbox and not self.transport.is_closing():
             self.transport.write(b"".join(self.outbox))
@@ -122,8 +127,7 @@ class Server(asyncio.Protocol):
     async def settled(self) -> None:
         """Waits for the replies to all that was sent."""
         while self.replies.awaited:
-            if self.unsynced:
-                self.outbox.append(frontend.FLUSH_MESSAGE)
+            self.ask_for_replies()
             self.flush()
             self._settled.clear()
             self._waiting += 1

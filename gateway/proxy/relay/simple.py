@@ -27,6 +27,7 @@ class SimpleProtocol:
         planner = self._planner
         planner.traffic.statements += 1
         sql = frontend.read_query(message)
+        self._statements.drop_unnamed()
         edition = planner.gate.current()
         plan = planner.pass_quickly(sql, edition)
         if plan is not edition.plain and not self._needs_nothing(plan):
