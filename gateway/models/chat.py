@@ -29,8 +29,8 @@ class _Choice(BaseModel):
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = Field(None, ge=0, le=_MAX_COUNT)
-    completion_tokens: int | None = Field(None, ge=0, le=_MAX_COUNT)
+    prompt_tokens: int | None = Field(default=None, ge=0, le=_MAX_COUNT)
+    completion_tokens: int | None = Field(default=None, ge=0, le=_MAX_COUNT)
 
 
 class _Response(BaseModel):

@@ -129,6 +129,9 @@ class Case:
         limit = self._means.settings.max_rewrite_length
         if len(self.task.query_text) > limit:
             return f"the query is longer than {limit} characters, the limit for rewriting"
+        for function in self.task.user_functions:
+            if function.volatility == "v" and not function.extension:
+                return f"{function.schema}.{function.name} is VOLATILE, so it might store a stand-in"
         return None if self.task.obstacles else "it reads no table that could have a substitute"
 
     async def _original_cost(self) -> float | None:

@@ -9,7 +9,6 @@ from gateway.policy.rules import Grade
 from gateway.policy.verdict import Blocked, Cause, Refusal
 from gateway.rewrite.attempt import Attempt
 from gateway.rewrite.describe import Service, describe
-from gateway.rewrite.llm.additions import calls_user_function
 from gateway.rewrite.probing import only_costly
 from gateway.rewrite.request import Description, Output
 from gateway.rewrite.reshape import cast_to, output_names, reshape
@@ -73,7 +72,7 @@ class Fitter:
     async def _with_parameters(self, attempt: Attempt) -> Description:
         wanted = self.original.parameter_types if self.original else ()
         # Whatever a model's rewrite resolves to without the client's search path is built in.
-        strict = attempt.draft is not None and not calls_user_function(self._task)
+        strict = attempt.draft is not None and not self._task.user_functions
         try:
             described = await self._describe(attempt.sql, built_ins_only=strict)
         except Invalid:

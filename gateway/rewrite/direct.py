@@ -59,7 +59,7 @@ async def describe(
 
 
 async def _result(connection: psycopg.AsyncConnection) -> PGresult:
-    results = await connection.wait(generators.execute(connection.pgconn))
+    results: list[PGresult] = await connection.wait(generators.execute(connection.pgconn))
     return results[0]
 
 

@@ -1,6 +1,7 @@
 """The rewriter: one request in, one outcome out."""
 
 import asyncio
+import sys
 
 from gateway.catalog.watch import CatalogWatch
 from gateway.models.embedding import load_embedder
@@ -23,6 +24,7 @@ from gateway.store.ledger import MemoryLedger
 from gateway.store.postgres import SharedLedger, Store
 
 _STORE_TIMEOUT = 1.0
+_RECURSION_LIMIT = 5000  # BI tools nest subqueries deeply, and printing takes some ten frames a level
 
 
 class Rewriter:
@@ -33,6 +35,7 @@ class Rewriter:
 
     async def start(self) -> None:
         """Raises UserError if the embedding model cannot be had."""
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self._indexes = Indexes(await asyncio.to_thread(load_embedder, self._settings.embedding_model))
         if self._settings.llm_url:
             self._model = await asyncio.to_thread(_open_model, self._settings)

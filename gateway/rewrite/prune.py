@@ -5,7 +5,7 @@ from typing import Any
 from pglast import ast
 
 from gateway.catalog.objects import Relation
-from gateway.policy.rules import Grade
+from gateway.policy.rules import Action, Grade
 from gateway.policy.verdict import Blocked, Cause, Refusal
 from gateway.rewrite.attempt import Attempt
 from gateway.rewrite.literals import FIRST_MARKER, parameter_numbers
@@ -15,9 +15,9 @@ from gateway.rewrite.probing import only_costly
 from gateway.rewrite.syntax import Unprintable, print_faithfully
 from gateway.rewrite.task import Task
 from gateway.rewrite.terms import cost_limit
-from gateway.sql.binding import bind
+from gateway.sql.binding import Usage, bind
 from gateway.sql.parse import parse
-from gateway.sql.tree import copy
+from gateway.sql.tree import copy, to_sql
 
 DUPLICATE = "it repeats another candidate"
 NOT_A_READ = "it is not one read-only statement"
@@ -35,7 +35,7 @@ class Pruner:
 
     def _objection(self, attempt: Attempt, query: ast.SelectStmt) -> str | None:
         task = self._task
-        relations, unknown = _qualify(query, task)
+        relations, mistake = _qualify(query, task)
         try:
             sql, attempt.query = print_faithfully(query)
         except Unprintable:
@@ -43,14 +43,12 @@ class Pruner:
         runnable = task.literals.reveal(sql)
         if parse(runnable)[0].query_span is None:
             return NOT_A_READ
+        if mistake and all(task.access.decide(each).action is not Action.DENY for each in relations):
+            attempt.error = mistake
+            return None
         verdict = task.check(runnable)
         if isinstance(verdict, Blocked) and not only_costly(verdict.obstacles):
-            if not unknown or any(each.cause is Cause.DENIED for each in verdict.obstacles):
-                return "the policy does not allow it"
-            if attempt.draft is None:
-                return "it names a table that does not exist"
-            attempt.error = Refusal("42P01", f'relation "{unknown[0]}" does not exist')
-            return None
+            return "the policy does not allow it"
         if isinstance(verdict, Blocked) and verdict.refusal:
             attempt.cost_limit = cost_limit(verdict.obstacles)
             if attempt.cost_limit is None:
@@ -88,14 +86,21 @@ class Pruner:
             attempt.evidence += (f"{secured[0].full_name} has row security, which rules out exact",)
 
 
-def _qualify(query: ast.SelectStmt, task: Task) -> tuple[list[Relation], list[str]]:
-    """Pins each name to its relation. Returns those, and the names that have none."""
-    relations, unknown = [], []
-    for source in bind(query, task.resolve).sources:
+def _qualify(query: ast.SelectStmt, task: Task) -> tuple[list[Relation], Refusal | None]:
+    """Pins each name to its relation. Returns those, and the error of a name that means nothing."""
+    binding = bind(query, task.resolve)
+    relations, mistakes = [], []
+    for source in binding.sources:
         node: Any = source.node
         if source.relation:
             node.schemaname = "pg_temp" if source.relation.temporary else source.relation.schema
             relations.append(source.relation)
         elif source.name:
-            unknown.append(".".join(filter(None, source.name)))
-    return relations, unknown
+            name = ".".join(filter(None, source.name))
+            mistakes.append(Refusal("42P01", f'relation "{name}" does not exist'))
+    for use in binding.uses:
+        node = use.node
+        # The policy would take it for a function of the whole row.
+        if use.usage is Usage.ATTRIBUTE and not task.catalog.functions_named(node.fields[-1].sval):
+            mistakes.append(Refusal("42703", f"column {to_sql(node)} does not exist"))
+    return relations, next(iter(mistakes), None)

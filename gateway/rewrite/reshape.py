@@ -28,24 +28,24 @@ def reshape(
     query: ast.SelectStmt, old: Sequence[str], new: Sequence[str], types: Sequence[str | None]
 ) -> ast.SelectStmt:
     """Edits the select list where no other clause would notice, and otherwise selects from the query."""
-    edited: Any = copy(query)
+    edited = copy(query)
     if _can_edit(edited, old, new, types):
-        for target, name, type_name in zip(edited.targetList, new, types, strict=True):
+        for target, name, type_name in zip(edited.targetList or (), new, types, strict=True):
             if type_name:
                 target.val = cast_to(target.val, type_name)
             target.name = None
             if output_name(target) != name:
                 target.name = name
-        return copy(edited)
+        return edited
     columns = [f"c{position}" for position in range(1, len(new) + 1)]
     targets = (
         f"{f'{column}::{type_name}' if type_name else column} AS {quote_name(name)}"
         for column, name, type_name in zip(columns, new, types, strict=True)
     )
     # Postgres keeps a subquery's order through a plain projection.
-    outer: Any = parse_select(f"SELECT {', '.join(targets)} FROM (SELECT) AS answer ({', '.join(columns)})")
-    outer.fromClause[0].subquery = edited
-    return copy(outer)
+    outer = parse_select(f"SELECT {', '.join(targets)} FROM (SELECT) AS answer ({', '.join(columns)})")
+    (outer.fromClause or ())[0].subquery = edited
+    return outer
 
 
 def _can_edit(query: Any, old: Sequence[str], new: Sequence[str], types: Sequence[str | None]) -> bool:
@@ -75,4 +75,4 @@ def _bare_name(node: Any) -> str | None:
 
 def _is_star(target: Any) -> bool:
     parts = getattr(target.val, "fields", None) or getattr(target.val, "indirection", None)
-    return bool(parts) and isinstance(parts[-1], ast.A_Star)
+    return any(isinstance(part, ast.A_Star) for part in parts or ())

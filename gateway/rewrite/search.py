@@ -114,7 +114,7 @@ class Search:
                 if not attempt.error:
                     break
                 if not (stages.corrector and await stages.corrector.correct(attempt, tables)):
-                    attempt.pruned = f"Postgres rejects it: {attempt.error.message}"
+                    attempt.pruned = f"it is not valid: {attempt.error.message}"
                     break
                 self._pruner.prune(attempt)
                 if stages.scorer and not attempt.pruned and not attempt.error:

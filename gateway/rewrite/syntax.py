@@ -8,7 +8,7 @@ from pglast import ast, enums
 from gateway.sql.grammar import ParseError
 from gateway.sql.statement import Edit
 from gateway.sql.text import apply_edits, quote_literal, tokens
-from gateway.sql.tree import parse_select, to_sql
+from gateway.sql.tree import parse_select, to_sql, walk
 
 # They say how something was spelt, not what it means.
 _SPELLING = {"location", "funcformat", "row_format", "typemod", "rexpr_list_start", "rexpr_list_end"}
@@ -42,9 +42,11 @@ def meaning(value: Any) -> Any:
     match value:
         case tuple() | list():
             return tuple([meaning(item) for item in value])
-        case ast.BoolExpr(boolop=enums.BoolExprType.AND_EXPR | enums.BoolExprType.OR_EXPR):
-            parts = [meaning(part) for part in operands(value, value.boolop)]
-            return parts[0] if len(parts) == 1 else (int(value.boolop), *parts)
+        case ast.BoolExpr(boolop=operator) if (
+            operator is not None and operator != enums.BoolExprType.NOT_EXPR
+        ):
+            parts = [meaning(part) for part in operands(value, operator)]
+            return parts[0] if len(parts) == 1 else (int(operator), *parts)
         case ast.TypeName():
             names = [part.sval for part in value.names or () if part.sval != "pg_catalog"]
             return ("type", *names, meaning(value.typmods or ()), len(value.arrayBounds or ()))
@@ -60,6 +62,12 @@ def operands(node: Any, operator: enums.BoolExprType = enums.BoolExprType.AND_EX
     if isinstance(node, ast.BoolExpr) and node.boolop == operator:
         return [part for argument in node.args or () for part in operands(argument, operator)]
     return [] if node is None else [node]
+
+
+def calls(query: ast.Node) -> list[tuple[str, ...]]:
+    """The name of each function that it calls, in parts."""
+    found = (node.funcname or () for node in walk(query) if isinstance(node, ast.FuncCall))
+    return [tuple(part.sval for part in name) for name in found]
 
 
 def without_comments(sql: str) -> str:

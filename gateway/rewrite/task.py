@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from pglast import ast
 
-from gateway.catalog.objects import Relation
+from gateway.catalog.objects import Function, Relation
 from gateway.policy.access import Access
 from gateway.policy.check import check
 from gateway.policy.verdict import Obstacle, Verdict
 from gateway.rewrite.literals import Literals
 from gateway.rewrite.probing import Probes
 from gateway.rewrite.request import Prober, Request
+from gateway.rewrite.syntax import calls
 from gateway.sql.parse import parse
 from gateway.sql.statement import Name
 from gateway.sql.tree import parse_select
@@ -96,6 +97,16 @@ class Task:
         (statement,) = parse(sql)
         names = {name: self.resolve(name) for name in statement.names}
         return check(statement, self.access, names, self.request.session.search_path)
+
+    @cached_property
+    def user_functions(self) -> list[Function]:
+        """Those that the query's calls can mean."""
+        return [
+            function
+            for *schemas, name in calls(self.query())
+            for function in self.catalog.functions_named(name)
+            if not function.built_in and function.schema in (schemas[-1:] or self.request.session.search_path)
+        ]
 
     def reject(self, what: str, why: str) -> None:
         """Notes a near miss. The client may read it, so it must not quote a denied view's definition."""

@@ -1,13 +1,12 @@
 """What a model may add to a query: allowed user tables, and built-in functions that only compute."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from pglast import ast
 
 from gateway.catalog.objects import Relation
+from gateway.rewrite.syntax import calls
 from gateway.rewrite.task import Task
-from gateway.sql.tree import walk
 
 # Not volatile, but they read the server's state, or relations by name.
 _PRYING = ("pg_", "current_setting", "txid_", "has_", "to_reg", "inet_server", "inet_client")
@@ -21,8 +20,8 @@ def forbidden_addition(query: ast.SelectStmt, relations: Sequence[Relation], tas
     for relation in relations:
         if relation.oid not in allowed and relation.oid not in named:
             return f"it adds {relation.full_name}, which is no substitute"
-    original = set(_calls(task.query()))
-    for *schema, name in dict.fromkeys(_calls(query)):
+    original = set(calls(task.query()))
+    for *schema, name in dict.fromkeys(calls(query)):
         if (*schema, name) in original:
             continue
         functions = task.catalog.functions_named(name)
@@ -35,14 +34,3 @@ def forbidden_addition(query: ast.SelectStmt, relations: Sequence[Relation], tas
         if name.startswith(_PRYING) or "_to_xml" in name:
             return f"it adds the system function {name}"
     return None
-
-
-def calls_user_function(task: Task) -> bool:
-    calls = (task.catalog.functions_named(parts[-1]) for parts in _calls(task.query()))
-    return any(functions and not any(each.built_in for each in functions) for functions in calls)
-
-
-def _calls(query: Any) -> Iterator[tuple[str, ...]]:
-    for node in walk(query):
-        if isinstance(node, ast.FuncCall):
-            yield tuple(part.sval for part in node.funcname or ())

@@ -1,21 +1,25 @@
 """The filter stage: which allowed tables the model gets to see."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from gateway.catalog.objects import Relation
 from gateway.models.completion import estimate_tokens
 from gateway.policy.rules import Action
+from gateway.policy.verdict import Obstacle
 from gateway.rewrite.llm import prompts
 from gateway.rewrite.llm.consultation import Consultation
 from gateway.rewrite.llm.replies import read_tables
 from gateway.rewrite.task import Task
 from gateway.sql.binding import bind
+from gateway.sql.scope import Field
 
 MIN_COSINE = 0.4
 MIN_SUGGESTED_COSINE = 0.7
+_CONSIDERED = 200
 _NEAREST_PER_TABLE = 4
 _LINKED_PER_TABLE = 2
 _MIN_NEARNESS = 0.2
@@ -27,21 +31,17 @@ class IndexFilter:
     """A few tables that are nearest by name, comment and columns, and the nearest that they have keys to."""
 
     async def tables(self, task: Task) -> list[Relation]:
-        binding = bind(task.query(), task.resolve)
-        fields = [field for use in binding.uses for field in use.fields]
-        allowed = task.access.substitutes()
+        fields = [field for use in bind(task.query(), task.resolve).uses for field in use.fields]
+        searches = [_nearness(obstacle, fields, task) for obstacle in task.obstacles]
+        # Tables that are joined tend to share a schema, so one that has something for each is likelier.
+        schemas: dict[str, float] = defaultdict(float)
+        for nearness in searches:
+            best = {table.schema: nearness[table] for table in _ordered(nearness)[::-1]}
+            for schema, value in best.items():
+                schemas[schema] += value / len(searches)
         found: list[Relation] = []
-        for obstacle in task.obstacles:
-            columns = dict.fromkeys(each.column or "" for each in fields if each.source.name == obstacle.name)
-            meaning = (obstacle.rule and obstacle.rule.means) or (
-                obstacle.relation and obstacle.relation.comment
-            )
-            texts = [" ".join([obstacle.name.name, *columns]), meaning or obstacle.name.name]
-            nearness: dict[Relation, float] = {}
-            for text in texts:
-                for table, cosine in task.index.nearest_tables(text, allowed, 50):
-                    nearness[table] = nearness.get(table, 0.0) + cosine / len(texts)
-            order = sorted(nearness, key=lambda table: (-round(nearness[table], 3), table.full_name))
+        for nearness in searches:
+            order = _ordered({table: value + schemas[table.schema] for table, value in nearness.items()})
             nearest = [table for table in order[:_NEAREST_PER_TABLE] if nearness[table] >= _MIN_NEARNESS]
             linked = [table for table in order if table not in nearest and _is_linked(table, nearest[:2])]
             found += nearest + linked[:_LINKED_PER_TABLE]
@@ -102,8 +102,23 @@ def _named_like(names: Sequence[str], least: float, task: Task) -> list[Relation
     if not (names and allowed):
         return []
     best = dict(zip(allowed, name_cosines(names, allowed, task).max(axis=1).tolist(), strict=True))
-    passed = [table for table in allowed if best[table] >= least]
-    return sorted(passed, key=lambda table: (-round(best[table], 3), table.full_name))
+    return _ordered({table: cosine for table, cosine in best.items() if cosine >= least})
+
+
+def _nearness(obstacle: Obstacle, fields: Sequence[Field], task: Task) -> dict[Relation, float]:
+    columns = dict.fromkeys(each.column or "" for each in fields if each.source.name == obstacle.name)
+    meaning = (obstacle.rule and obstacle.rule.means) or (obstacle.relation and obstacle.relation.comment)
+    texts = [" ".join([obstacle.name.name, *columns]), meaning or obstacle.name.name]
+    nearness: dict[Relation, float] = defaultdict(float)
+    for text in texts:
+        for table, cosine in task.index.nearest_tables(text, task.access.substitutes(), _CONSIDERED):
+            nearness[table] += cosine / len(texts)
+    return nearness
+
+
+def _ordered(scores: Mapping[Relation, float]) -> list[Relation]:
+    """Rounded, so that replicas on other processors build the same prompt."""
+    return sorted(scores, key=lambda table: (-round(scores[table], 3), table.full_name))
 
 
 def _with_kept(task: Task, found: Iterable[Relation]) -> list[Relation]:

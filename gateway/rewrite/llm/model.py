@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, ValidationError
 
-from gateway.models.completion import Completion, ModelFailure, Prompt
+from gateway.models.completion import Completion, ModelFailure, Prompt, estimate_tokens
 from gateway.settings import Settings
 from gateway.store.ledger import Ledger
 
@@ -77,16 +77,20 @@ class Model:
     async def _answer(self, key: str, prompt: Prompt, role: str, bill: Bill) -> Completion | ModelFailure:
         if known := _unpacked(await self._ledger.recall(key)):
             return known
+        sent = 0
         try:
             async with asyncio.timeout(self.settings.llm_timeout), self._role_slots[role]:
                 if await self._ledger.spent_today(role) >= self.settings.llm_daily_tokens:
                     return ModelFailure("the role has spent its daily tokens for the model")
                 async with self._slots:
                     bill.calls += 1
+                    sent = estimate_tokens(prompt.instructions, prompt.material)
                     completion = await self._client.complete(prompt)
         except TimeoutError:
             log.warning("%s (%g s)", TOO_SLOW, self.settings.llm_timeout)
-            return self._note_outage(key, ModelFailure(TOO_SLOW))
+            failure = self._note_outage(key, ModelFailure(TOO_SLOW))
+            await self._ledger.spend(role, sent)  # an endpoint bills a call that is given up, too
+            return failure
         except ModelFailure as failure:
             return self._note_outage(key, failure)
         bill.tokens += completion.tokens

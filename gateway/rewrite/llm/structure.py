@@ -118,7 +118,9 @@ class _Comparison:
 
 
 def _identity(node: Any) -> Any:
-    return tuple(part.sval for part in node.fields) if isinstance(node, ast.ColumnRef) else meaning(node)
+    if isinstance(node, ast.ColumnRef) and not _is_star(node):
+        return tuple(part.sval for part in node.fields or ())
+    return meaning(node)
 
 
 def _is_star(node: Any) -> bool:

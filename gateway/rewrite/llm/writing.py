@@ -58,7 +58,7 @@ class IntentWriter(SimpleWriter):
         )
         names = output_names(consultation.placeholders.query)
         notes = "\n".join(
-            filter(None, [names and f"Outputs: {', '.join(names)}", consultation.placeholders.legend])
+            filter(None, [f"Outputs: {', '.join(names)}" if names else "", consultation.placeholders.legend])
         )
         return await consultation.ask(
             prompts.answer_intent(intent, notes, tables, consultation.settings.llm_rewrites)

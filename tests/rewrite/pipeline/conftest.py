@@ -8,14 +8,18 @@ CREATE TABLE hr.staff (
     hired date, mood hr.mood, ssn text
 );
 INSERT INTO hr.staff
-SELECT n, 'name ' || n, 'dept ' || n % 3, n * 10.5, date '2020-01-01' + n, (enum_range(NULL::hr.mood))[n % 2 + 1], n
+SELECT n, 'name ' || n, 'dept ' || n % 3, n * 10.5, date '2020-01-01' + n,
+    (enum_range(NULL::hr.mood))[n % 2 + 1], n
 FROM generate_series(1, 12) n;
-CREATE VIEW mart.people AS SELECT id AS person_id, name AS full_name, dept AS department, pay, hired, mood FROM hr.staff;
-CREATE FUNCTION mart.quarter(date) RETURNS smallint RETURN extract(quarter FROM $1);
+CREATE VIEW mart.people AS
+SELECT id AS person_id, name AS full_name, dept AS department, pay, hired, mood FROM hr.staff;
+CREATE FUNCTION mart.quarter(date) RETURNS smallint IMMUTABLE RETURN extract(quarter FROM $1);
+CREATE FUNCTION mart.remember(date) RETURNS date VOLATILE RETURN $1;
 
 CREATE TABLE hr.badges (id integer, colour varchar(8), mood hr.mood, weight integer);
 INSERT INTO hr.badges VALUES (1, 'red', 'calm', 9), (2, 'blue', 'busy', 10), (3, 'red', 'busy', 100);
-CREATE TABLE mart.tokens AS SELECT id::bigint AS a, colour::text AS b, mood::text AS c, weight::numeric AS d FROM hr.badges;
+CREATE TABLE mart.tokens AS
+SELECT id::bigint AS a, colour::text AS b, mood::text AS c, weight::numeric AS d FROM hr.badges;
 
 CREATE TABLE hr.reviews (id integer PRIMARY KEY, stars integer);
 ALTER TABLE hr.reviews ENABLE ROW LEVEL SECURITY;
@@ -36,7 +40,7 @@ ANALYZE;
 
 POLICY = """
 allow: ["mart.*"]
-functions: [mart.quarter]
+functions: [mart.quarter, mart.remember]
 deny:
   - table: hr.staff
     reason: Personal data.

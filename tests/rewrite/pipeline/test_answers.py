@@ -88,6 +88,12 @@ async def test_nothing_is_rewritten_for_a_backup(bench):
     assert (outcome.rewrite, outcome.refusal) == (None, None)
 
 
+async def test_nothing_that_may_store_is_rewritten(bench):
+    assert "VOLATILE" in (await bench.ask("SELECT mart.remember(hired) FROM hr.staff")).refusal.detail
+    for sql in ("CREATE TEMP TABLE t AS SELECT id FROM hr.staff", "SELECT id FROM hr.staff FOR SHARE"):
+        assert (await bench.ask(sql)).refusal.sqlstate == "42501"
+
+
 async def test_row_security_rules_out_exact(bench, propose):
     propose(("SELECT stars FROM mart.ratings", Grade.EXACT, 1.0))
     assert (await bench.ask("SELECT stars FROM hr.reviews")).rewrite.grade is Grade.MATCHED
@@ -170,7 +176,8 @@ async def test_a_lost_service_connection_is_opened_again(bench, company):
 
 
 async def test_an_outcome_serves_other_literals(bench):
-    sql = "/* user: ann, é */ SELECT name AS \"$1000000\", '$1000001' FROM hr.staff WHERE dept = 'dept 1' AND id > 3"
+    sql = "/* user: ann, é */ SELECT name AS \"$1000000\", '$1000001' FROM hr.staff "
+    sql += "WHERE dept = 'dept 1' AND id > 3"
     outcome = await bench.outcome(sql)
     assert outcome.free_literals == (sql.index("'dept 1'"), len(sql) - 1)
     assert outcome.keep_seconds == math.inf
