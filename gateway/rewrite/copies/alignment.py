@@ -8,7 +8,7 @@ from gateway.rewrite.copies.origins import Input
 
 _SURE = 0.8
 _IN_PLACE = 2.0  # ETL jobs mostly keep the order of the columns
-_IN_STEP = 0.8
+_IN_STEP = 1.2
 _WITHOUT_ORDER = 0.8
 _MIN_ORDERLINESS = 0.75
 
@@ -84,7 +84,7 @@ def assign_in_order(options: Options) -> dict[str, Reading]:
             return _WITHOUT_ORDER
         number = source.column.number
         if not orderly:
-            return _WITHOUT_ORDER + _IN_STEP * (number == position + 1)
+            return _WITHOUT_ORDER + _IN_STEP / 2 * (number == position + 1)
         before = max((anchor for anchor in anchors if anchor[0] < position), default=(-1, 0))
         after = min((anchor for anchor in anchors if anchor[0] > position), default=(len(names), last + 1))
         if not before[1] < number < after[1]:

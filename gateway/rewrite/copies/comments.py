@@ -10,18 +10,20 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 ALTERED = _pattern(
     r"""hash(?:ed)?\b | md5 | sha-?\d | hmac | mask | redact | (?:pseud|an)onymi[sz] | pseudonym | obfuscat
-    | scrambl | tokeni[sz] | encrypt | de-?identif | generali[sz]ed | coarsen | suppress | blanked | withheld
-    | bucket | binned | band(?:ed|s)\b | nois[ey] | jitter | shifted | perturb | capped | clamped | clipped
-    | (?:top|re)-?cod | remapped | mapped\ to | translated | normali[sz]ed | standardi[sz]ed | imputed
-    | (?:lower|upper)-?cased | surrogate | renumbered | placeholder | fake | synthetic | approx | coalesce
-    | (?:first|last|leading|final)\ (?:\w+\ )?(?:char|digit|letter|octet) | initials?\b
-    | (?:year|month|domain|prefix|decade)\ only | local\ time | (?:nulls?|missing|blanks?)\ (?:\w+\ )?
-      (?:as|becomes?|replaced|shown|filled) | (?:0|zero)\ (?:when|if|where)\ (?:unknown|missing|null|not\b)"""
+    | scrambl | tokeni[sz] | encrypted | de-?identif | generali[sz]ed | coarsen | suppressed | blanked
+    | bucketed | binned | banded | noisy | noise\ added | jitter | shifted | perturb | capped | clamped
+    | clipped | (?:top|re)-?cod | remapped | mapped\ to | translated | normali[sz]ed | imputed
+    | (?:lower|upper)-?cased | surrogate | renumbered | placeholder | fake | synthetic | approximated
+    | coalesce | (?:first|last|leading|final)\ (?:\w+\ )?(?:char|digit|letter|octet|initial) | initials\b
+    | (?:year|month|domain|prefix|decade|initial)\ only | converted\ to\ (?:local|utc)
+    | (?:nulls?|missing|blanks?)\ (?:\w+\ )?(?:as|becomes?|replaced|shown|filled)\b
+    | (?:0|zero)\ (?:when|if|where)\ (?:unknown|missing|null|not\b)"""
 )
-ROUNDED = _pattern(r"round(?:ed|ing) | truncat | nearest | floor(?:ed)?\b | whole\ (?:\w+s)\b")
+ROUNDED = _pattern(r"round(?:ed|ing) | truncat | to\ the\ nearest | floored")
+EXACT = _pattern(r"exact | lossless | no\ (?:loss|rounding)")
 DECIMALS = _pattern(r"(?:\d|one|two|three|four|six)\ (?:decimal|places|dp\b) | to\ the\ (?:cent|penny)")
 COMPUTED = _pattern(
-    r"net\ of | minus\b | less\b | plus\b | multiplied | adjusted | restated | exchange\ rate | fx\b"
+    r"net\ of | minus\b | less\b(?!\ than) | plus\b | adjusted | restated | exchange\ rate | fx\b"
 )
 RESTRICTED = _pattern(
     r"""only\b | exclud | excl\b | except\b | without\b | omit | left\ out | leaves?\ out | removed | dropped
@@ -29,14 +31,16 @@ RESTRICTED = _pattern(
     | (?:over|above|under|below)\ \W?\d | not\ (?:included|counted) | so\ far | partial | incomplete"""
 )
 STALE = _pattern(
-    r"""as\ (?:of|at)\ (?!the\ (?:last|latest)|last\ night|today|yesterday) | frozen | stale | outdated
-    | no\ longer | (?:not|never)\ (?:been\ )?(?:refreshed|updated|maintained|kept) | deprecated | obsolete
-    | superseded | one-(?:off|time) | backup | (?:snapshot|copy|extract)\ (?:taken|made|before|from\ \w*\ ?\d)
-    | (?:taken|copied|loaded)\ (?:on|in|before)\b | do\ not\ use"""
+    r"""(?:as\ of|as\ at|taken|copied|loaded|exported|snapshot|extract|frozen)\ (?:[\w-]+\ ){0,4}
+      (?:(?:19|20)\d\d\b | last\ (?:year|quarter|month) | year[\ -]end | before\ the)
+    | ^frozen | frozen\ (?:copy|snapshot|at|on|since)\b | stale | outdated | deprecated | obsolete | superseded
+    | (?:not|never|no\ longer)\ (?:been\ )?(?:refreshed|updated|maintained|loaded|kept\ up)
+    | one-(?:off|time)\ (?:copy|snapshot|extract|export|load) | backup | do\ not\ use"""
 )
 INVENTED = _pattern(
-    r"synthetic | simulat | fake | dummy | mock | (?:test|demo|training)\ data | forecast | projected"
+    r"synthetic | simulat | fake | dummy | mock | (?:test|demo|training)\ data | forecasts?\b | projected"
 )
+ABSENCE = _pattern(r"null | missing | known | recorded | blank")
 NOT_ADDITIVE = _pattern(r"(?:not|non|never)[ -](?:be\ )?(?:add|sum)")
 COMPLETE = _pattern(r"all\b | every\b | each\b | one\ row\ per | copy\ of | complete\b")
 

@@ -2,22 +2,22 @@
 
 import re
 from dataclasses import dataclass, replace
-from fractions import Fraction
 
 from gateway.catalog.objects import Column
 from gateway.rewrite.copies import comments
-from gateway.rewrite.copies.datatypes import base_type, family, is_float, is_integer, is_widened, size, step
+from gateway.rewrite.copies.datatypes import size
 from gateway.rewrite.copies.origins import Input
-from gateway.rewrite.copies.units import Unit, scaled
 from gateway.rewrite.copies.values import Sample
-from gateway.rewrite.copies.vocabulary import DIGESTS, PERSONAL
-from gateway.rewrite.copies.wording import Terms, kinds
+from gateway.rewrite.copies.vocabulary import DIGESTS
+from gateway.rewrite.copies.wording import Terms, kinds, subjects
 
 DOUBTFUL = 0.6  # a confidence that is offered, but not run by default
 
 _CHECKED_LIST = re.compile(
     r"\(*(?P<column>\w+|\"[^\"]+\")\)?(?:::[\w ]+)? = ANY \(+ARRAY\[(?P<values>[^]]*)\]"
 )
+_CODES = {"id", "code", "number"}
+_SHORTEST = {"zip": 4, "postal": 4, "postcode": 5, "phone": 6, "telephone": 6, "ssn": 9, "iban": 15}
 _QUOTED = re.compile(r"'((?:[^']|'')*)'")
 
 
@@ -39,14 +39,10 @@ class Ends:
     copy: Column
     copy_terms: Terms
     sample: Sample
+    is_personal: bool  # such columns are the ones that get masked
 
     def comment_says(self, pattern: re.Pattern[str]) -> bool:
         return comments.says(pattern, self.copy.comment, self.source.column.comment)
-
-    @property
-    def is_personal(self) -> bool:
-        """Such columns are the ones that get masked."""
-        return not PERSONAL.isdisjoint(self.source_terms) and family(self.source.column) != "boolean"
 
 
 def convert_text(ends: Ends) -> Conversion:
@@ -58,90 +54,35 @@ def convert_text(ends: Ends) -> Conversion:
         if not sample.distinct <= listed:
             return replace(conversion, flaw="it holds values that the source's CHECK rules out")
         return replace(conversion, weight=3.0, is_verified=True)
-    is_code = not kinds(ends.source_terms).isdisjoint({"id", "code", "number"})
-    is_digest = not DIGESTS.isdisjoint(ends.source_terms) or (size(source) or 0) == sample.longest
-    width = size(ends.copy)
-    flaws = {
-        "its values are hashes": not is_digest
-        and (
-            sample.looks_hashed
-            or (sample.looks_like_tokens and (ends.is_personal or "name" in ends.source_terms))
-        ),
-        "its values are masked": sample.looks_masked,
-        "its values are cut short": (ends.is_personal and not is_code and 0 < sample.longest <= 2)
-        or (width is not None and width < (size(source) or 0) and sample.longest >= width),
-        "its values are not addresses": ends.source_terms[-1:] == ("email",)
-        and bool(sample.distinct)
-        and not any("@" in value for value in sample.distinct),
-        "it holds labels in place of codes": is_code
-        and not kinds(ends.copy_terms) & {"id", "code", "number"}
-        and sample.looks_like_words,
-        "it holds a placeholder in place of NULL": ends.source.nullable and sample.has_placeholder,
-        "it is longer than the source can be": sample.longest > (size(source) or sample.longest),
-    }
-    return replace(conversion, flaw=next((flaw for flaw, found in flaws.items() if found), None))
+    return replace(conversion, flaw=_text_flaw(ends) if sample.distinct else None)
 
 
-def convert_number(
-    ends: Ends, units: tuple[Unit | None, Unit | None], aggregate: str | None = None
-) -> Conversion | None:
-    """None if they measure different things."""
-    source, copy = ends.source.column, ends.copy
-    sql = f"{aggregate}({ends.source.sql})" if aggregate else ends.source.sql
-    old, new = units
-    if old and new and old.dimension != new.dimension:
-        return Conversion(sql, -1.0, "it is in another system of units")
-    if old and new and old.currency and new.currency and old.currency != new.currency:
-        return Conversion(sql, -1.0, "it is in another currency")
-    copy_step = step(copy) or (None if is_float(copy) else ends.sample.step)
-    gained_decimals = is_integer(source) and aggregate != "avg" and (is_float(copy) or (copy_step or 1) < 1)
-    if old and not new and old.dimension == "money" and old.size < 1 and gained_decimals:
-        new = old._replace(size=Fraction(1))
-    factor = old.size / new.size if old and new else Fraction(1)
-    conversion = Conversion(scaled(sql, factor), 0.7 * bool(old and new))
-
-    if (old is None) != (new is None):
-        unit = old or new
-        assert unit
-        keeps_type = copy.type_name == source.type_name or (aggregate and is_widened(source, copy))
-        is_main_unit = (
-            unit.dimension == "money" and unit.size == 1 and not is_integer(source) and not is_integer(copy)
-        )
-        if not is_main_unit and (not keeps_type or gained_decimals):
-            conversion = replace(conversion, cap=DOUBTFUL)
-    if new and new.currency and not (old and old.currency) and _has_currency_column(ends.source):
-        return replace(conversion, flaw="it may be converted from other currencies")
-    if aggregate == "avg":
-        return conversion
-    if not _keeps_precision(ends, factor, copy_step, aggregate):
-        return replace(conversion, flaw="it is rounded")
-    if factor == 1 and gained_decimals and any(number % 1 for number in ends.sample.numbers):
-        return replace(conversion, weight=-2.0, flaw="it holds fractions, and the source whole numbers")
-    return conversion
-
-
-def _keeps_precision(ends: Ends, factor: Fraction, copy_step: Fraction | None, aggregate: str | None) -> bool:
-    source, copy = ends.source.column, ends.copy
-    if ends.comment_says(comments.ROUNDED) and not (factor != 1 and ends.comment_says(comments.DECIMALS)):
-        return False
-    source_step = step(source)
-    if source_step is None:
-        return (
-            factor == 1
-            and (copy.type_name == source.type_name or base_type(copy) == base_type(source) == "numeric")
-            and (step(copy) is None)
-        )
-    if copy.type_name == "real":
-        return False
-    if copy_step is None or (factor == 1 and step(copy) is None):
-        return True
-    # A single value comes back by rounding. A sum of rounded values would not.
-    needed = source_step * factor
-    return copy_step <= needed and (aggregate != "sum" or (needed / copy_step).denominator == 1)
-
-
-def _has_currency_column(source: Input) -> bool:
-    return any(re.search(r"currency|ccy|curr(?:_|$)", c.name.lower()) for c in source.origin.table.columns)
+def _text_flaw(ends: Ends) -> str | None:
+    sample, terms = ends.sample, ends.source_terms
+    width, copy_width = size(ends.source.column), size(ends.copy)
+    subject = (subjects(terms) or terms)[-1]
+    could_be_digest = not DIGESTS.isdisjoint(terms) or width == sample.longest
+    if sample.looks_hashed and not could_be_digest:
+        return "its values are hashes"
+    if sample.looks_like_tokens and (ends.is_personal or "name" in terms) and not could_be_digest:
+        return "its values are hashes"
+    if sample.looks_masked or (
+        subject == "email" == terms[-1] and not any("@" in v for v in sample.distinct)
+    ):
+        return "its values are masked"
+    shortest = _SHORTEST.get(subject, 3 if terms[-1] == "name" else 0)
+    is_narrower = copy_width is not None and copy_width < (width or 0)
+    if (sample.longest < shortest and width != sample.longest) or (
+        is_narrower and sample.longest == copy_width
+    ):
+        return "its values are cut short"
+    if width is not None and sample.longest > width:
+        return "it is longer than the source can be"
+    if kinds(terms) & _CODES and not kinds(ends.copy_terms) & _CODES and sample.looks_like_words:
+        return "it holds labels in place of codes"
+    return (
+        "it holds a placeholder in place of NULL" if ends.source.nullable and sample.has_placeholder else None
+    )
 
 
 def _checked_values(source: Input) -> frozenset[str]:

@@ -53,7 +53,7 @@ class Examination:
         if counters := self._counters(totals):
             return await self._rollup(counters, rows_agree=True)
         if self._looks_grouped():
-            return await self._uncounted_rollup(totals)
+            return await self._uncounted_rollup(totals) if self._subject >= 0.3 else None
         if sliced := await self._slice():
             return sliced
         if source.rows is not None and self._rows is not None:
@@ -61,14 +61,12 @@ class Examination:
         return await self._whole(rows_agree=False)
 
     def _is_worth_probing(self) -> bool:
-        terms = self._source.column_terms
-        shared = sum(
-            any(self._wording.among(term, terms) for term in subjects(self._wording.terms(column.name)))
-            for column in self._columns
+        if self._subject >= NAMED:
+            return True
+        is_possible = (
+            are_equal(self._source.rows, self._rows) or self._subject >= 0.3 or self._looks_grouped()
         )
-        if are_equal(self._source.rows, self._rows):
-            return shared >= 1 or self._subject >= NAMED
-        return (shared >= 1 and self._subject >= 0.3) or (shared >= 2 and self._looks_grouped())
+        return is_possible and self._wording.count_sharing(self._columns, self._source.column_terms) > 0
 
     async def _reader(self) -> Reader:
         values = await self._probes.sample(self._table, self._columns) or {}
@@ -76,17 +74,17 @@ class Examination:
             self._source, self._table, {c.name: Sample(values.get(c.name, ())) for c in self._columns}
         )
 
-    async def _row_by_row(self, rows_agree: bool) -> Copy:
+    async def _row_by_row(self, subject: float, rows_agree: bool) -> Copy:
         reader = await self._reader()
         options = {c.name: reader.row_readings(c) for c in self._columns if not reader.is_bookkeeping(c)}
         copy = Copy(self._source.table, self._table, assign_in_order(options), reader.samples)
-        copy.confidence = belief(copy, reader, self._subject, rows_agree)
+        copy.confidence = belief(copy, reader, subject, rows_agree)
         return copy
 
     async def _whole(self, rows_agree: bool) -> Copy | str:
         if is_dated(self._source.table, self._table, self._wording):
             return "its name says that it is of one date"
-        copy = await self._row_by_row(rows_agree)
+        copy = await self._row_by_row(self._subject, rows_agree)
         copy.evidence.append(f"{self._table.full_name} looks like a copy of {self._source.table.full_name}")
         if rows_agree:
             copy.evidence.append("both have the same number of rows")
@@ -101,9 +99,7 @@ class Examination:
     async def _slice(self) -> Copy | None:
         if not qualifiers(self._source.table, self._table, self._wording):
             return None
-        self._subject, whole_subject = 1.0, self._subject
-        copy = await self._row_by_row(rows_agree=False)
-        self._subject = whole_subject
+        copy = await self._row_by_row(subject=1.0, rows_agree=False)
         conditions = await slice_conditions(copy, self._wording, self._probes)
         if conditions is None:
             return None
@@ -172,7 +168,7 @@ class Examination:
         )
 
     def _looks_grouped(self) -> bool:
-        own = {self._wording.terms(column.name) for column in self._source.table.columns}
+        own = {self._wording.terms(each.column.name) for each in self._source.inputs}
         return any(
             self._is_named_counter(column)
             or (terms not in own and (aggregate_named(terms) or column.type_name == "bigint"))

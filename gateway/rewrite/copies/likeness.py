@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from gateway.rewrite.copies.vocabulary import CLASHING_KINDS, DERIVING, MASKING
+from gateway.rewrite.copies.vocabulary import CLASHING_KINDS, DERIVING, DESCRIBING, MASKING
 from gateway.rewrite.copies.wording import Terms, Wording, contrast, is_one_sided, kinds, subjects
 
 _ADDED_WORD = 0.65
 _DROPPED_WORD = 0.6
 _DROPPED_SIDE = 0.3
 _BY_COMMENT = 0.75
+_OPENING_TERMS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,16 +43,20 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
         return None
     if not dropped and contrast((*source.terms, *source.gist), (*copy.terms, *copy.gist)):
         return None
+    is_masked = bool(MASKING.intersection(added) - set(source.comment)) or "sk" in {*copy.terms} - {
+        *source.terms
+    }
     is_reworded = bool(dropped or added)
+    is_respelled = not set(subjects(source.terms)) - set(dropped) <= set(copy.terms)
     unexplained = wording.without(added, (*source.context, *source.gist))
-    is_narrowed = any(term in DERIVING or is_one_sided(term) for term in unexplained)
+    is_narrowed = any(_narrows(term, source, wording) for term in unexplained)
     dropped = wording.without(dropped, (*source.context, *copy.context))
     added = wording.without(added, (*source.context, *copy.context))
 
     flaw = None
-    if MASKING.intersection(copy.terms).difference(source.terms, source.comment):
+    if is_masked:
         flaw = "its name says that it is altered"
-    elif is_narrowed and shares_subject and not dropped:
+    elif is_narrowed and not dropped:
         flaw = "its name says that it is narrower or derived"
 
     if not dropped and not added:
@@ -65,12 +70,18 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
         score = _DROPPED_SIDE if any(map(is_one_sided, dropped)) else _DROPPED_WORD
     else:
         score = _by_meaning(source, copy, dropped, added, wording) + 0.1 * shares_subject
-        if is_narrowed and not dropped:
-            score /= 2
+    score -= 0.1 * is_respelled
     if score < _BY_COMMENT:
         by_comment = max(_described(source, copy, wording), _described(copy, source, wording))
         score = min(max(score, by_comment) + 0.2 * min(score, by_comment), 0.85)
     return Likeness(score, added, flaw)
+
+
+def _narrows(term: str, source: Label, wording: Wording) -> bool:
+    """Whether adding it to the source's name makes that another quantity. All payments are `paid`."""
+    if term in DESCRIBING or not (term in DERIVING or is_one_sided(term)):
+        return False
+    return not (term.endswith(("ed", "aid")) and wording.meaning((term,), source.context) >= 0.45)
 
 
 def _by_meaning(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wording) -> float:
@@ -93,10 +104,14 @@ def _described(one: Label, other: Label, wording: Wording) -> float:
         return 0.0
     if one.comment == other.comment:
         return _BY_COMMENT
-    wanted = wording.without(subjects(one.terms), one.context) or one.terms
+    wanted = wording.without(subjects(one.terms), one.context) or wording.without(one.terms, one.context)
+    if not wanted:
+        return 0.0
     scores = [
         weight * (1 - len(wording.without(wanted, terms)) / len(wanted)) ** 1.5
         for weight, terms in ((_BY_COMMENT, other.gist), (0.25, other.comment))
     ]
     shared = set(subjects(one.gist)) & set(subjects(other.gist)) - {*one.context, *other.context}
+    opening = wording.without(subjects(other.gist[:_OPENING_TERMS]), (*one.context, *other.context))
+    scores.append(0.6 * wording.meaning(wanted, opening))
     return max(*scores, 0.5 * len(shared) / max(len(one.gist), len(other.gist), 1))

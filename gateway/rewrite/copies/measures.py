@@ -1,8 +1,9 @@
 """Reads a column of a rollup as a dimension or as an aggregate."""
 
-import statistics
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 
 from gateway.catalog.objects import Column
 from gateway.rewrite.copies import comments
@@ -10,7 +11,8 @@ from gateway.rewrite.copies.alignment import Reading
 from gateway.rewrite.copies.datatypes import family, is_integer, is_widened
 from gateway.rewrite.copies.origins import Input
 from gateway.rewrite.copies.reader import Reader
-from gateway.rewrite.copies.vocabulary import DERIVING
+from gateway.rewrite.copies.times import grain_named
+from gateway.rewrite.copies.vocabulary import DERIVING, UPKEEP
 from gateway.rewrite.copies.wording import Terms, is_one_sided, kinds, subjects
 
 # In order of precedence: `total_unique_visitors` is a distinct count.
@@ -26,7 +28,10 @@ _AGGREGATES = {
         "sum": "sum total tot ttl summed",
     }.items()
 }
-_SOME_COLUMN = 1.0  # a rollup has no columns of its own, so each comes from somewhere
+_GROWS_LIKE_A_SUM = 0.7
+_GROWS_AT_ALL = 0.2
+_MAIN_TIME = 2.5
+_SOME_COLUMN = 1.5  # a rollup has no columns of its own, so each comes from somewhere
 
 
 def aggregate_named(terms: Terms) -> str | None:
@@ -48,10 +53,11 @@ def _readings(
     aggregate, ignoring = _aggregate(reader, source, column)
     kind = family(source.column)
     if family(column) != "number":
-        if aggregate in ("min", "max"):
+        is_period = grain_named(reader.wording.terms(column.name))
+        if aggregate in ("min", "max") and ignoring and not is_period:
             yield reader.read(source, column, aggregate, ignoring)
-        else:
-            yield reader.read(source, column, grouped=True)
+        elif aggregate not in ("min", "max") or is_period:
+            yield _dimension(reader, source, column)
         return
     terms = reader.wording.terms(source.column.name)
     is_label = source.reference or source.unique or kinds(terms) & {"id", "code"}
@@ -71,7 +77,16 @@ def _readings(
         elif is_integer(column) and source.nullable and _counts_present(reader, source, column, aggregate):
             yield _counted(reader, source, column, f"count({source.sql})", ignoring)
         if not aggregate and not (is_quantity and _follows_count(column, row_counter)):
-            yield reader.read(source, column, grouped=True)
+            yield _dimension(reader, source, column)
+
+
+def _dimension(reader: Reader, source: Input, column: Column) -> Reading | None:
+    reading = None if source.unique else reader.read(source, column, grouped=True)
+    if reading and family(source.column) == "time" and not source.origin.child and not source.nullable:
+        # The period of a rollup is seldom named after the column that it comes from.
+        is_upkeep = not UPKEEP.isdisjoint(reader.wording.terms(source.column.name))
+        return replace(reading, weight=reading.weight + _MAIN_TIME * (not is_upkeep))
+    return reading
 
 
 def _aggregate(reader: Reader, source: Input, column: Column) -> tuple[str | None, Terms]:
@@ -83,6 +98,8 @@ def _aggregate(reader: Reader, source: Input, column: Column) -> tuple[str | Non
             added.remove(term)
     if added[-1:] == ["minimum"] and aggregate_named(tuple(added[:-1])):
         added.pop()  # minutes
+    if added[-1:] == ["number"] and len(reader.wording.terms(column.name)) > 1:
+        added.pop()  # `gate_number` counts nothing
     named = aggregate_named(tuple(added))
     opening = reader.wording.terms(comments.gist(column.comment))[:2] if column.comment else ()
     stated = aggregate_named(tuple(term for term in opening if term not in own))
@@ -123,21 +140,33 @@ def _measured(
 def _if_summed(
     reader: Reader, reading: Reading, column: Column, row_counter: Column | None
 ) -> Reading | None:
-    """A name without `sum` or `total` could also be that of a dimension, an average or a maximum."""
+    """A name without `sum` or `total` could also be that of a dimension, an average, a maximum or a count."""
     assert reading.input
-    is_wider = is_widened(reading.input.column, column) or column.type_name != reading.input.column.type_name
-    if not is_wider and not _follows_count(column, row_counter):
+    source = reading.input.column
+    if reading.flaw and is_integer(column) and not is_integer(source):
         return None
-    if row_counter:
-        pairs = zip(reader.samples[row_counter.name].values, reader.samples[column.name].values, strict=True)
-        known = [(float(count), float(value)) for count, value in pairs if count and value]
-        counts, values = [count for count, _ in known], [abs(value) for _, value in known]
-        if len(known) >= 20 and max(counts) >= 3 * min(counts) and len(set(values)) > 1:
-            is_growing = statistics.correlation(counts, values) > 0.15
-            return reading if is_growing else replace(reading, flaw="it does not grow with the row count")
-    return (
-        reading if is_widened(reading.input.column, column) else replace(reading, weight=reading.weight - 4)
-    )
+    if column.type_name == source.type_name and not _follows_count(column, row_counter):
+        return None
+    growth = _growth(reader, column, row_counter) if row_counter else None
+    if growth is None:
+        return reading if is_widened(source, column) else replace(reading, weight=reading.weight - 4)
+    if growth < (_GROWS_LIKE_A_SUM if not is_widened(source, column) else _GROWS_AT_ALL):
+        return replace(reading, flaw="it does not grow with the row count, as a sum would")
+    return reading
+
+
+def _growth(reader: Reader, column: Column, row_counter: Column) -> float | None:
+    """How the value grows with the size of its group: 1 in proportion, 0 not at all."""
+    pairs = zip(reader.samples[row_counter.name].values, reader.samples[column.name].values, strict=True)
+    known = [(float(count), abs(float(value))) for count, value in pairs if count and value]
+    middle = fmean(count for count, _ in known) if known else 0
+    halves = [pair for pair in known if pair[0] <= middle], [pair for pair in known if pair[0] > middle]
+    if min(map(len, halves)) < 10:
+        return None
+    (few, small), (many, large) = ([fmean(each) for each in zip(*half, strict=True)] for half in halves)
+    if not (few > 0 and small > 0 and large > 0 and many > 1.3 * few):
+        return None
+    return math.log(large / small) / math.log(many / few)
 
 
 def _follows_count(column: Column, row_counter: Column | None) -> bool:
@@ -159,10 +188,11 @@ def _counted(reader: Reader, source: Input, column: Column, sql: str, ignoring: 
     ignoring += tuple(
         term for term in wording.terms(column.name) if "DISTINCT" not in sql and wording.among(term, rows)
     )
-    likeness = reader.likeness(source, column, ignoring, counting=True)
+    likeness = reader.likeness(source, column, (*ignoring, "with", "known", "non", "null"), counting=True)
     if likeness is None:
         return None
-    is_conditional = comments.says(comments.RESTRICTED, column.comment) or any(
+    is_restricted = comments.says(comments.RESTRICTED, column.comment)
+    is_conditional = (is_restricted and not comments.says(comments.ABSENCE, column.comment)) or any(
         term in DERIVING or is_one_sided(term) for term in likeness.added if likeness.score < 0.7
     )
     flaw = "it counts only some rows" if is_conditional else None

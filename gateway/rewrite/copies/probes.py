@@ -12,7 +12,9 @@ from gateway.rewrite.request import Row
 from gateway.rewrite.task import Task
 from gateway.sql.text import quote_literal, quote_name
 
-KEEP_SECONDS = 300
+KEEP_SECONDS = 60
+_TIMEOUT = 0.5
+_MAX_ROWS_ADDED_UP = 2_000_000
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 80
 _MAX_ROWS_SCANNED_FOR_SAMPLE = 50_000
@@ -32,7 +34,9 @@ class Probes:
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        self._answers: OrderedDict[str, tuple[float, list[Row]]] = task.memo("copies.probes", OrderedDict)
+        self._answers: OrderedDict[str, tuple[float, list[Row] | None]] = task.memo(
+            "copies.probes", OrderedDict
+        )
         self.unanswered = 0
 
     async def sample(self, table: Relation, columns: Sequence[Column]) -> dict[str, Values] | None:
@@ -53,6 +57,8 @@ class Probes:
         return {column.name: tuple(row[at] for row in answer) for at, column in enumerate(columns)}
 
     async def totals(self, table: Relation, columns: Sequence[Column] = ()) -> Totals | None:
+        if (table.row_estimate or 0) > _MAX_ROWS_ADDED_UP:
+            return None
         sums = "".join(f", pg_catalog.sum({quote_name(column.name)})" for column in columns)
         answer = await self._rows(f"SELECT pg_catalog.count(*){sums} FROM {qualified(table)}")
         if answer is None:
@@ -97,17 +103,19 @@ class Probes:
         return None if answer is None else answer[0]
 
     async def _rows(self, sql: str) -> list[Row] | None:
-        expiry, rows = self._answers.get(sql, (0.0, []))
-        if expiry > time.monotonic():
+        expiry, rows = self._answers.get(sql, (0.0, None))
+        start = time.monotonic()
+        if expiry > start:
             return rows
-        answer = await self._task.prober.rows(sql)
-        if answer is None:
-            self.unanswered += 1
-            return None
-        self._answers[sql] = time.monotonic() + KEEP_SECONDS, answer
-        if len(self._answers) > _MAX_ANSWERS:
-            self._answers.popitem(last=False)
-        return answer
+        # After one failure no more are tried, so that a query never waits for several timeouts.
+        rows = None if self.unanswered else await self._task.prober.rows(sql, _TIMEOUT)
+        self.unanswered += rows is None
+        has_timed_out = rows is None and time.monotonic() - start >= _TIMEOUT
+        if rows is not None or has_timed_out:
+            self._answers[sql] = start + KEEP_SECONDS, rows
+            if len(self._answers) > _MAX_ANSWERS:
+                self._answers.popitem(last=False)
+        return rows
 
 
 def _as_text(column: Column, value: str | None = None) -> str:

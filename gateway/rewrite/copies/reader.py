@@ -6,10 +6,11 @@ from dataclasses import replace
 from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.alignment import Reading
-from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends, convert_number, convert_text
+from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends, convert_text
 from gateway.rewrite.copies.datatypes import family
 from gateway.rewrite.copies.likeness import Label, Likeness, compare
 from gateway.rewrite.copies.origins import Input, are_equal, is_unique, row_count
+from gateway.rewrite.copies.quantities import Units, convert_number
 from gateway.rewrite.copies.source import Source
 from gateway.rewrite.copies.subjects import table_terms
 from gateway.rewrite.copies.times import convert_time, grain_named
@@ -25,7 +26,9 @@ _SAME_TYPE = 0.5
 _JOINED = -1.2
 _OF_ANOTHER_TABLE = -2.5
 _UNLIKELY = -4.0
+_FLAWED = -1.0
 _ALIAS = 0.8
+_OF_PERIODS = (*PERIODS, "start", "starting", "begin", "beginning", "first", "calendar")
 
 
 class Reader:
@@ -39,7 +42,7 @@ class Reader:
 
     def is_bookkeeping(self, column: Column) -> bool:
         """Whether it describes the ETL job rather than the data."""
-        terms = set(self.wording.terms(column.name)) - self.source.column_terms
+        terms = set(self.wording.terms(column.name)) - self.source.column_terms - set(self._context)
         return not BOOKKEEPING.isdisjoint(terms)
 
     def row_readings(self, column: Column) -> list[Reading]:
@@ -66,7 +69,8 @@ class Reader:
         units = self._units(source.column, column, ignoring) if kind == "number" else (None, None)
         if kind == "time":
             conversion = convert_time(ends, self._grain, grouped)
-            ignoring = (*ignoring, *(term for term in PERIODS if term not in ends.source_terms))
+            if not PERIODS.keys().isdisjoint(ends.copy_terms):
+                ignoring = (*ignoring, *(term for term in _OF_PERIODS if term not in ends.source_terms))
         elif kind == "number":
             conversion = convert_number(ends, units, aggregate)
         else:
@@ -80,9 +84,13 @@ class Reader:
         weight += _SAME_TYPE * (source.column.type_name == column.type_name or bool(aggregate) or grouped)
         if ends.is_personal and likeness.score < 0.3:
             weight += _UNLIKELY  # these are the columns that a copy leaves out
-        if ends.sample.has_nulls and not source.nullable:
-            weight += _UNLIKELY
         flaw = likeness.flaw or conversion.flaw or self._admitted(ends, likeness)
+        if ends.sample.has_nulls and not source.nullable:
+            weight, flaw = weight + _UNLIKELY, "it holds NULLs, and the source none"
+        elif ends.sample.has_repeats and source.unique and conversion.sql == source.sql:
+            weight, flaw = weight + _UNLIKELY, flaw or "it repeats values, and the source does not"
+        elif flaw:
+            weight += _FLAWED
         is_unchecked = not ends.sample.known or comments.says(comments.ALTERED, self.table.comment)
         cap = min(conversion.cap, DOUBTFUL if ends.is_personal and is_unchecked else 1.0)
         return Reading(
@@ -94,7 +102,7 @@ class Reader:
         source: Input,
         column: Column,
         ignoring: Terms = (),
-        units: tuple[Unit | None, Unit | None] = (None, None),
+        units: Units = (None, None),
         counting: bool = False,
     ) -> Likeness | None:
         """`counting`: the column counts the input's values, so the two hold different kinds of value."""
@@ -126,14 +134,16 @@ class Reader:
         said = (*wording.terms(column.name), *wording.terms(comments.gist(column.comment)))
         is_named = any(wording.among(term, context) for term in said)
         is_shared = (
-            likeness.score < 0.85
+            likeness.score < 0.55
+            or not subjects(wording.terms(source.column.name))
             or sum(each.column.name == source.column.name for each in self.source.inputs) > 1
         )
         return weight + _JOINED * source.origin.depth + _OF_ANOTHER_TABLE * (is_shared and not is_named)
 
     def _ends(self, source: Input, column: Column) -> Ends:
         terms = self.wording.terms
-        return Ends(source, terms(source.column.name), column, terms(column.name), self.samples[column.name])
+        sample, is_personal = self.samples[column.name], self.source.is_personal(source)
+        return Ends(source, terms(source.column.name), column, terms(column.name), sample, is_personal)
 
     def _label(
         self, name: str, comment: str | None, context: Terms, unit: Unit | None, ignoring: Terms = ()
@@ -147,11 +157,11 @@ class Reader:
         opening, whole = (wording.terms(text) if text else () for text in (comments.gist(comment), comment))
         return Label(tuple(terms), opening, whole, context)
 
-    def _units(self, source: Column, copy: Column, ignoring: Terms) -> tuple[Unit | None, Unit | None]:
+    def _units(self, source: Column, copy: Column, ignoring: Terms) -> Units:
         old, new = self._unit(source), self._unit(copy, ignoring)
         if old and new and old.dimension == new.dimension:
             return old, new
-        if old and new and not old.certain and not new.certain and {old.word, new.word} == {"c", "f"}:
+        if {old and old.word, new and new.word} in ({"c", "f"}, {None, "k"}):
             return old, new
         return (old if old and old.certain else None), (new if new and new.certain else None)
 
@@ -175,12 +185,18 @@ class Reader:
                 return "its comment says that it is computed"
         return None
 
+    def _is_surrogate(self, column: Column) -> bool:
+        """As `x_key` is, beside an `x_id`."""
+        *subject, last = self.wording.terms(column.name)
+        others = (self.wording.terms(other.name) for other in self.table.columns if other is not column)
+        return last == "key" and any(list(terms[:-1]) == subject and terms[-1] == "id" for terms in others)
+
     def _by_keys(self, source: Input, column: Column) -> float:
         sample = self.samples[column.name]
         is_key = is_unique(self.table, (column.name,))
+        if self._is_surrogate(column):
+            return _UNLIKELY
         if source.unique:
-            if sample.has_repeats:
-                return 2 * _UNLIKELY
             is_primary = any(
                 key.primary and key.columns == (source.column.name,) for key in self.source.table.keys
             )

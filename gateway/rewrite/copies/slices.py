@@ -8,7 +8,7 @@ from gateway.rewrite.copies.copy import Copy
 from gateway.rewrite.copies.datatypes import family
 from gateway.rewrite.copies.probes import Probes
 from gateway.rewrite.copies.subjects import table_terms
-from gateway.rewrite.copies.vocabulary import LAYERS
+from gateway.rewrite.copies.vocabulary import LAYERS, UPKEEP
 from gateway.rewrite.copies.wording import Terms, Wording
 from gateway.sql.text import quote_literal
 
@@ -50,6 +50,8 @@ async def slice_conditions(copy: Copy, wording: Wording, probes: Probes) -> list
         if column.name not in copy.sure() or not reading or not reading.input:
             continue
         sql = reading.input.sql
+        if in_year and not UPKEEP.isdisjoint(wording.terms(reading.input.column.name)):
+            continue  # true of any snapshot taken in that year
         if in_year and year:
             conditions.append(f"{sql} >= '{year}-01-01' AND {sql} < '{int(year) + 1}-01-01'")
             unexplained.discard(year)

@@ -5,9 +5,10 @@ from collections import defaultdict
 from functools import cached_property
 
 from gateway.catalog.objects import Relation
-from gateway.rewrite.copies.origins import Input, first_key, inputs_of, row_count
+from gateway.rewrite.copies.origins import Input, Origin, first_key, inputs_of, row_count
 from gateway.rewrite.copies.shelf import Shelf
-from gateway.rewrite.copies.subjects import subject_likeness, table_terms
+from gateway.rewrite.copies.subjects import NAMED, subject_likeness, table_terms
+from gateway.rewrite.copies.vocabulary import COMMONPLACE, NAME_PARTS, PERSONAL
 from gateway.rewrite.copies.wording import Terms, subjects
 
 _NAME = r'(?:\w+|"[^"]+")'
@@ -25,6 +26,8 @@ class Source:
         self.rows = row_count(table, shelf.catalog)
         self.inputs = inputs_of(table, shelf.catalog)
         self._wording = shelf.wording
+        self._contexts: dict[Origin, Terms] = {}
+        self._personal: dict[Input, bool] = {}
         self._aliases: dict[Input, list[str]] = {}
 
     def context(self, source: Input) -> Terms:
@@ -32,14 +35,22 @@ class Source:
         origin = source.origin
         if source.reference and not source.unique:
             return ()
-        roles = [
-            term
-            for name in (origin.link.columns if origin.link else ())
-            for term in self._wording.terms(name)
-        ]
-        known_as = self._key_names(origin.table) if origin.link else []
-        others = [term for name in known_as for term in self._wording.terms(name)]
-        return subjects((*table_terms(origin.table, self._wording), *roles, *others))
+        if origin not in self._contexts:
+            names = (*origin.link.columns, *self._key_names(origin.table)) if origin.link else ()
+            terms = [term for name in names for term in self._wording.terms(name)]
+            self._contexts[origin] = subjects((*table_terms(origin.table, self._wording), *terms))
+        return self._contexts[origin]
+
+    def is_personal(self, source: Input) -> bool:
+        if source not in self._personal:
+            wording, terms = self._wording, self._wording.terms(source.column.name)
+            marks = PERSONAL | NAME_PARTS if "name" in terms else PERSONAL
+            found = any(
+                term in marks if wording.is_word(term) else wording.among(term, marks)
+                for term in subjects(terms)
+            )
+            self._personal[source] = found and source.column.type_name != "boolean" and not source.reference
+        return self._personal[source]
 
     def aliases(self, source: Input) -> list[str]:
         """What views call the column, and what the key that it refers to is called in copies."""
@@ -72,11 +83,15 @@ class Source:
         return renames
 
     def _key_names(self, parent: Relation) -> list[str]:
+        """Of the tables that have the parent's size, and its name or some of its columns."""
         if parent.oid not in self.shelf.key_names:
+            wording = self._wording
+            terms = {term for column in parent.columns for term in wording.terms(column.name)}
             peers = self.shelf.with_rows(row_count(parent, self.shelf.catalog))[:_MAX_COPIES_OF_PARENT]
             self.shelf.key_names[parent.oid] = [
                 first_key(peer).name
                 for peer in peers
-                if len(peers) == 1 or subject_likeness(parent, None, peer, self._wording) >= 0.5
+                if subject_likeness(parent, None, peer, wording) >= NAMED
+                or wording.count_sharing(peer.columns, terms - COMMONPLACE) >= 2
             ]
         return self.shelf.key_names[parent.oid]

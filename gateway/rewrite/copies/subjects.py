@@ -39,8 +39,8 @@ def subject_likeness(source: Relation, means: str | None, copy: Relation, wordin
         opening = _opening(copy.comment, wording)
         scores += [0.7 * _names(terms, opening, known, wording) for terms in (own, *described) if terms]
         key = subjects(wording.terms(first_key(copy).name))
-        own_key = subjects(wording.terms(first_key(source).name))
-        if key and (_names(own, key, set(), wording) >= 0.8 or (key == own_key and source.keys)):
+        # A look-alike has the source's own names, so only a key that was renamed after it counts.
+        if first_key(copy).name != first_key(source).name and _names(own, key, set(), wording) >= 0.8:
             scores.append(0.6)
         if source.full_name.lower() in (copy.comment or "").lower():
             scores.append(0.8)
@@ -52,7 +52,8 @@ def objection(source: Relation, copy: Relation, wording: Wording) -> str | None:
     own = {*wording.terms(source.schema), *wording.terms(source.name)}
     columns = {term for column in source.columns for term in wording.terms(column.name)}
     theirs = {*wording.terms(copy.schema), *wording.terms(copy.name)} - own
-    if theirs & OTHER_DATA - columns or comments.says(comments.INVENTED, copy.comment, source.comment):
+    is_other = wording.without(tuple(theirs & OTHER_DATA), (*own, *columns))
+    if is_other or comments.says(comments.INVENTED, comments.gist(copy.comment), source.comment):
         return "it holds old, invented or planned data"
     if comments.says(comments.STALE, copy.comment, source.comment):
         return "its comment says that it is out of date"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends
@@ -15,21 +16,26 @@ _FORMATS = {
     "YYYY-MM": re.compile(r"\d{4}-(?:0\d|1[0-2])"),
 }
 _FIELDS = {"year": (1800, 2200), "quarter": (1, 4), "month": (1, 12), "hour": (0, 23)}
-_SHIFTED = re.compile(r"\b(?:fiscal|fy\b|financial|academic|school|local|business day|time ?zone)")
-_STARTS_PERIODS = {"period", "start", "begin", "effective", "from", "due", "cycle", *PERIODS}
+_OTHER_YEAR = re.compile(r"\b(?:fiscal|fy\b|financial|academic|school|tax\b)")
+_OTHER_ZONE = re.compile(r"\b(?:local|time ?zone|eastern|pacific|central)")
+_OFTEN_FIRST_OF_MONTH = {"start", "begin", "from", "effective", "due", "pay", "bill", "billing", "renewal"}
+_STARTS_PERIODS = {"period", "cycle", *PERIODS}
 
 
 def convert_time(ends: Ends, table_grain: str | None = None, grouped: bool = False) -> Conversion | None:
     """`grouped`: the column is a dimension of a rollup, whose name may give the `table_grain`."""
     named = grain_named(set(ends.copy_terms) - set(ends.source_terms))
-    conversion = (
-        _as_time(ends, named, table_grain, grouped) if family(ends.copy) == "time" else _as_part(ends, named)
-    )
-    is_shifted = comments.says(
-        _SHIFTED, " ".join((*ends.copy_terms, ends.copy.comment or "")), " ".join(ends.source_terms)
-    )
-    if conversion and is_shifted and conversion.sql != ends.source.sql:
-        return Conversion(conversion.sql, flaw="it follows another calendar or time zone")
+    if family(ends.copy) == "time":
+        conversion: Conversion | None = _as_time(ends, named, table_grain, grouped)
+    else:
+        conversion = _as_part(ends, named)
+    if conversion is None or conversion.sql == ends.source.sql:
+        return conversion
+    said, inherited = " ".join((*ends.copy_terms, ends.copy.comment or "")), " ".join(ends.source_terms)
+    if named in ("quarter", "year") and comments.says(_OTHER_YEAR, said, inherited):
+        return replace(conversion, flaw="it follows another calendar")
+    if "with time zone" in ends.source.column.type_name and comments.says(_OTHER_ZONE, said, inherited):
+        return replace(conversion, flaw="it follows another time zone")
     return conversion
 
 
@@ -41,46 +47,44 @@ def grain_named(terms: Collection[str]) -> str | None:
 def _as_time(ends: Ends, named: str | None, table_grain: str | None, grouped: bool) -> Conversion:
     source, copy, sample = ends.source.column, ends.copy, ends.sample
     sql = ends.source.sql
-    is_date = copy.type_name == "date"
-    own_grain = "day" if source.type_name == "date" else None
     if ends.comment_says(comments.ROUNDED):
-        named = named or grain_named(re.findall(r"\w+", (copy.comment or "").lower()))
-        if not named or "nearest" in (copy.comment or "").lower():
+        comment = (copy.comment or "").lower()
+        named = named or grain_named(re.findall(r"\w+", comment))
+        if not named or "nearest" in comment:
             return Conversion(sql, flaw="it is rounded")
-    if named and sample.known and named not in sample.grains and named != "day":
+    if named and named != "day" and sample.distinct and named not in sample.grains:
         return Conversion(sql, flaw=f"its values do not start a {named}")
-    expected = named or (
-        table_grain if grouped and (table_grain in sample.grains or not sample.known) else None
-    )
-    grain = expected or ("day" if is_date else None)
+    if not named and grouped and (table_grain in sample.grains or not sample.known):
+        named = None if _STARTS_PERIODS.intersection(ends.source_terms) else table_grain
+    grains = [named, "day" if copy.type_name == "date" else None, _shown_grain(ends, grouped)]
+    grain = max(filter(None, grains), key=GRAINS.index, default=None)
 
-    # Values may well be finer in the source than they are here, whatever the name says.
-    may_be_periods = not _STARTS_PERIODS.isdisjoint(ends.source_terms)
-    if (
-        len(sample.distinct) >= _ENOUGH_TO_SHOW_A_PERIOD
-        and sample.grains
-        and not (may_be_periods and not named)
-    ):
-        if grouped:
-            grain = sample.grains[-1]
-        elif shown := [each for each in sample.grains if each not in ("minute", "hour", "week")]:
-            grain = max((shown[-1], grain or "minute"), key=GRAINS.index)
-    if may_be_periods and not named and copy.type_name == source.type_name:
-        grain = own_grain if grain != table_grain or set(ends.source_terms) & set(PERIODS) else grain
-
-    if grain == own_grain:
-        is_same = base_type(copy) == base_type(source) or (
-            own_grain is not None and "with " not in copy.type_name
-        )
-        cut = size(copy) is not None and (size(copy) or 0) < (
-            6 if size(source) is None else size(source) or 0
-        )
-        return Conversion(sql, cap=1.0 if is_same and not cut else DOUBTFUL)
-    if grain == "day" and is_date:
-        return Conversion(f"CAST({sql} AS date)", 0.0 if grouped else -0.5)
+    if source.type_name == "date" and grain not in GRAINS[GRAINS.index("week") :]:
+        if grain != "day" and sample.distinct:
+            return Conversion(sql, flaw="it holds times, and the source dates")
+        return Conversion(sql, cap=DOUBTFUL if "with time zone" in copy.type_name else 1.0)
     if grain is None:
-        return Conversion(sql, -1.0, "it holds times, and the source dates")
-    return Conversion(f"date_trunc('{grain}', {sql})", 0.0 if grouped else -0.5)
+        digits, copy_digits = (6 if size(column) is None else size(column) or 0 for column in (source, copy))
+        is_same = base_type(copy) == base_type(source) and copy_digits >= digits
+        return Conversion(sql, cap=1.0 if is_same else DOUBTFUL)
+    cut = (
+        f"CAST({sql} AS date)"
+        if grain == "day" and copy.type_name == "date"
+        else f"date_trunc('{grain}', {sql})"
+    )
+    return Conversion(cut, 0.0 if grouped else -0.5)
+
+
+def _shown_grain(ends: Ends, grouped: bool) -> str | None:
+    """The period that the values were evidently cut to, whatever the name says."""
+    sample = ends.sample
+    if len(sample.distinct) < _ENOUGH_TO_SHOW_A_PERIOD or _STARTS_PERIODS.intersection(ends.source_terms):
+        return None
+    if not grouped and not ends.is_personal and _OFTEN_FIRST_OF_MONTH.intersection(ends.source_terms):
+        return "day" if "day" in sample.grains else None
+    # Outside rollups, a source's own times often fall on the hour, and its dates on a Monday.
+    suspect = GRAINS if grouped else ("day", "month", "year")
+    return next((grain for grain in reversed(sample.grains) if grain in suspect), None)
 
 
 def _as_part(ends: Ends, named: str | None) -> Conversion | None:

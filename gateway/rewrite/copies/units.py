@@ -53,6 +53,7 @@ _UNITS = {
     for words in map(str.split, _CURRENCIES.split(";"))
     for word in words
 }
+UNIT_WORDS = frozenset(_UNITS)
 
 
 def unit_in(words: Sequence[str]) -> Unit | None:

@@ -1,5 +1,6 @@
 """What a sample of an allowed column's values shows."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -74,7 +75,7 @@ class Sample:
 
     @cached_property
     def numbers(self) -> list[float]:
-        return [float(value) for value in self.distinct]
+        return list(filter(math.isfinite, map(float, self.distinct)))
 
     @cached_property
     def grains(self) -> tuple[str, ...]:

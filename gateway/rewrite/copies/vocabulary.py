@@ -56,18 +56,20 @@ CONTRASTS = tuple(
 
 # In a copy's column name but not in the source's: other values, whatever else the names share.
 MASKING = _words(
-    """hash hashed md sha mask masked redacted anon anonymous anonymized anonymised pseudo pseudonym
-    pseudonymized obfuscated scrambled tokenized encrypted enc prefix suffix domain initial bucket bucketed
+    """hash hashed sha mask masked redacted anon anonymous anonymized anonymised pseudo pseudonym
+    pseudonymized obfuscated scrambled tokenized encrypted prefix suffix domain initial bucket bucketed
     bin binned bracket rounded approx approximate truncated trunc decile quartile quintile percentile
-    surrogate sk normalized normalised adjusted adj cumulative running rolling ytd mtd local"""
+    surrogate normalized normalised adjusted adj cumulative running rolling ytd mtd local"""
 )
 # Added to the source's whole name, they make it a function of that column, or a part of it.
 DERIVING = _words(
-    """band range group grp tier class category segment level rank score ratio rate share index label
-    description area zone length size digit short clean cleaned lower upper delta change diff growth
+    """band range group grp category segment rank ratio rate share index label
+    description zone length size digit short clean cleaned lower upper delta change diff growth
     remaining outstanding unpaid overdue late failed completed approved rejected pending active valid
     invalid error successful overtime billable converted equivalent lifetime"""
 )
+# No column can be computed from another by these, so a copy that adds one only describes it better.
+DESCRIBING = _words("home work office personal mobile cell primary current annual yearly")
 
 # Of table and schema names.
 LAYERS = _words(
@@ -98,11 +100,12 @@ OTHER_DATA = _words(
 # Of columns.
 PERSONAL = _words(
     """email mail phone telephone mobile fax ssn social passport license licence iban card pan ip birth
-    birthday birthdate born address street zip postal postcode surname first last full given family
-    salary password"""
+    birthday birthdate born address street zip postal postcode surname salary password"""
 )
+NAME_PARTS = _words("first last middle full given family display")
 DIGESTS = _words("hash digest checksum md sha fingerprint token uuid guid signature etag secret")
 BOOKKEEPING = _words("etl elt load loaded batch ingested ingestion synced refreshed extracted dbt dw dwh")
+UPKEEP = _words("updated modified changed edited deleted")
 COMMONPLACE = _words(
     """status type title description note created updated modified active email phone address city state
     country region zip postal first last category"""

@@ -1,10 +1,12 @@
 """How alike two names are, when one may be the other after an ETL job renamed it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
 
+from gateway.catalog.objects import Column
+from gateway.rewrite.copies.splitting import split_name
 from gateway.rewrite.copies.vocabulary import CONTRASTS, KINDS
 from gateway.rewrite.index import Index
 from gateway.rewrite.names.spelling import abbreviates, singular, spelling_likeness
@@ -26,7 +28,7 @@ class Wording:
     def __init__(self, index: Index) -> None:
         self._index = index
         self.is_word = index.lexicon.splitter.is_word
-        self.words = lru_cache(maxsize=8192)(index.words)
+        self.words = lru_cache(maxsize=8192)(self._words)
         self.terms = lru_cache(maxsize=8192)(self._terms)
         self.same = lru_cache(maxsize=32768)(self._same)
         self.meaning = lru_cache(maxsize=16384)(self._meaning)
@@ -49,6 +51,13 @@ class Wording:
     def are_same(self, left: Sequence[str], right: Sequence[str]) -> bool:
         return not self.without(left, right) and not self.without(right, left)
 
+    def count_sharing(self, columns: Iterable[Column], terms: Collection[str]) -> int:
+        """How many of the columns are named after one of the terms."""
+        return sum(any(self.among(term, terms) for term in subjects(self.terms(c.name))) for c in columns)
+
+    def _words(self, text: str) -> Terms:
+        return split_name(text, self._index.words, self._index.embedder.vocabulary)
+
     def _terms(self, text: str) -> Terms:
         words = [word for word in self.words(text) if word] or ["?"]
         return tuple(singular(word) for word in [word for word in words if word not in _FILLERS] or words)
@@ -59,9 +68,11 @@ class Wording:
         if one[0] != other[0] or contrast((one,), (other,)):
             return False
         short, long = sorted((one, other), key=len)
-        if self.is_word(short):
-            return _stem(short) == _stem(long) or _stem(long) == short or (len(short) > 5 and short in long)
-        return spelling_likeness(short, long, False) >= _SAME_SPELLING
+        if len(short) > 2 and _stem(long) in (short, _stem(short)):
+            return True
+        if short in KINDS and long not in KINDS:
+            return False  # `count` is no `country`
+        return spelling_likeness(short, long, self.is_word(short)) >= _SAME_SPELLING
 
     def _meaning(self, left: Terms, right: Terms) -> float:
         if not left or not right:

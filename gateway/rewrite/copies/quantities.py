@@ -1,0 +1,86 @@
+"""How a source's numbers become a copy's: in which unit, and whether any digit is lost."""
+
+import re
+from dataclasses import replace
+from fractions import Fraction
+
+from gateway.rewrite.copies import comments
+from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends
+from gateway.rewrite.copies.datatypes import base_type, is_float, is_integer, is_widened, size, step
+from gateway.rewrite.copies.units import Unit, scaled
+
+Units = tuple[Unit | None, Unit | None]  # the source's and the copy's
+
+_CURRENCY = re.compile(r"currency|ccy|curr(?:_|$)", re.IGNORECASE)
+
+
+def convert_number(ends: Ends, units: Units, aggregate: str | None = None) -> Conversion:
+    source, copy = ends.source.column, ends.copy
+    sql = f"{aggregate}({ends.source.sql})" if aggregate else ends.source.sql
+    copy_step = step(copy) or (None if is_float(copy) else ends.sample.step)
+    old, new = _with_implied(ends, units, copy_step)
+    if old and new and old.dimension != new.dimension:
+        return Conversion(sql, flaw="it is in another system of units")
+    factor = old.size / new.size if old and new else Fraction(1)
+    conversion = Conversion(scaled(sql, factor), 0.7 * bool(old and new))
+    if new and new.currency and new.currency != (old and old.currency):
+        has_many = any(_CURRENCY.search(column.name) for column in ends.source.origin.table.columns)
+        if has_many or (old and old.currency):
+            return replace(conversion, flaw="it may be converted from another currency")
+    if aggregate == "avg":
+        return conversion
+    if (unit := old or new) and not (old and new):
+        # Only one side states a unit. If the type changed, the unit may have too.
+        keeps_type = copy.type_name == source.type_name or (aggregate and is_widened(source, copy))
+        is_plain_money = unit.dimension == "money" and unit.size == 1
+        if not keeps_type and not (is_plain_money and is_integer(source) == is_integer(copy)):
+            conversion = replace(conversion, cap=DOUBTFUL)
+    if not _keeps_precision(ends, factor, copy_step):
+        return replace(conversion, flaw="it is rounded")
+    if not _fits_steps(ends, factor, copy_step):
+        return replace(conversion, flaw="its values are finer than the source's")
+    if ends.source.nullable and copy.not_null and not aggregate and {0.0, -1.0} & set(ends.sample.numbers):
+        return replace(conversion, flaw="it holds a placeholder in place of NULL")
+    return conversion
+
+
+def _with_implied(ends: Ends, units: Units, copy_step: Fraction | None) -> Units:
+    """Plain money is in the main unit, and a plain share a fraction, if the decimal places bear that out."""
+    old, new = units
+    source_step = step(ends.source.column)
+    unit = old or new
+    if (old and new) or not unit or not source_step or unit.dimension not in ("money", "share"):
+        return units
+    plain = Unit("", unit.dimension, Fraction(1))
+    if old and old.size < 1 and (copy_step or 0) <= source_step * old.size:
+        is_plausible = old.dimension == "money" or max(ends.sample.numbers, default=2) <= 1.5
+        return (old, plain) if is_plausible else units
+    if new and new.size != 1 and copy_step == source_step / new.size:
+        whole_digits = (size(ends.source.column) or 9) - len(str(source_step.denominator)) + 1
+        return (plain, new) if new.dimension == "money" or whole_digits <= 1 else units
+    return units
+
+
+def _keeps_precision(ends: Ends, factor: Fraction, copy_step: Fraction | None) -> bool:
+    """Whether rounding brings the source's value back."""
+    source, copy = ends.source.column, ends.copy
+    if ends.comment_says(comments.ROUNDED) and not (factor != 1 and ends.comment_says(comments.DECIMALS)):
+        return False
+    source_step = step(source)
+    if source_step is None:
+        return factor == 1 and base_type(copy) == base_type(source) and step(copy) is None
+    if copy.type_name == "real":
+        return False
+    return copy_step is None or copy_step <= source_step * factor or ends.comment_says(comments.EXACT)
+
+
+def _fits_steps(ends: Ends, factor: Fraction, copy_step: Fraction | None) -> bool:
+    """Whether each value could have come from one that the source's type holds."""
+    source_step = step(ends.source.column)
+    if source_step is None:
+        return True
+    gap, slack = float(source_step * factor), float(copy_step or 0) / 2
+    return all(
+        abs(number - round(number / gap) * gap) <= slack + 1e-9 * max(abs(number), 1)
+        for number in ends.sample.numbers
+    )
