@@ -32,6 +32,7 @@ def read_acl(items: tuple[str, ...], column: str | None = None) -> tuple[Grant, 
             frozenset(_LETTERS[letter] for letter in letters if letter in _LETTERS),
             _unquote(grantor),
             column,
+            "*" in letters,
         )
         for item in items
         for grantee, letters, grantor in _ITEM.findall(item)

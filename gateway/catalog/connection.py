@@ -19,7 +19,6 @@ Connection: TypeAlias = (
 FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 
 _CONNECT_SECONDS = 5
-_STATEMENT_SECONDS = 60
 _IDLE_SECONDS = 60
 
 # libpq's own parameters, which asyncpg would send to the server as settings.
@@ -83,7 +82,6 @@ class ServicePool:
             database=self._database,
             ssl=ssl.create_default_context() if trusts_system else None,
             timeout=float(parameters.get("connect_timeout", 0)) or _CONNECT_SECONDS,
-            command_timeout=_STATEMENT_SECONDS,
             server_settings={"application_name": parameters.get("application_name", "pgintent")},
             min_size=0,
             max_size=self._size,

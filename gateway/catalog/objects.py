@@ -57,6 +57,7 @@ class Grant:
     privileges: frozenset[str]  # as GRANT spells them: SELECT, INSERT, USAGE...
     grantor: str
     column: str | None = None
+    grantable: bool = False  # some of the privileges, at least
 
 
 @dataclass(frozen=True, slots=True)

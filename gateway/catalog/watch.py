@@ -14,6 +14,7 @@ from gateway.subscribers import Subscribers
 
 POLL_SECONDS = 1.0
 UNHEALTHY_AFTER_SECONDS = 5.0
+PATIENCE_SECONDS = 10.0
 _LENT_CONNECTIONS = 4
 _RESTING_SNAPSHOTS = 16
 
@@ -34,6 +35,7 @@ class CatalogWatch:
         self._waiters: list[asyncio.Future[Catalog]] = []
         self._current = False  # it is being polled, and the last poll succeeded
         self._failing_since: float | None = None
+        self._patience = PATIENCE_SECONDS
 
     @property
     def catalog(self) -> Catalog:
@@ -118,6 +120,7 @@ class CatalogWatch:
         self._settle(waiting, catalog)
 
     async def _poll(self, retry: bool = True) -> Catalog:
+        deadline = asyncio.get_running_loop().call_later(self._patience, self._give_up)
         try:
             async with self._polling.connection() as connection:
                 return await self._loader.poll(connection)
@@ -127,10 +130,17 @@ class CatalogWatch:
             if not isinstance(error, FAILURES):
                 logger.exception("cannot build a catalog snapshot")
             self._polling.disconnect()
-            if retry:  # the connection may date from before a restart
-                return await self._poll(retry=False)
-            cause = str(error).partition("\n")[0] or type(error).__name__
-            raise UserError(f"cannot read the catalog as the upstream role: {cause}") from None
+            if not retry:
+                cause = str(error).partition("\n")[0] or type(error).__name__
+                raise UserError(f"cannot read the catalog as the upstream role: {cause}") from None
+        finally:
+            deadline.cancel()
+        return await self._poll(retry=False)  # the connection may date from before a restart
+
+    def _give_up(self) -> None:
+        """A lost server never answers. A huge catalog is only slow, so the next poll gets longer."""
+        self._patience = min(2 * self._patience, 16 * PATIENCE_SECONDS)
+        self._polling.disconnect()
 
     def _settle(self, count: int, result: Catalog | UserError) -> None:
         answered, self._waiters = self._waiters[:count], self._waiters[count:]

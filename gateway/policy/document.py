@@ -44,7 +44,7 @@ def _plain_select(sql: str) -> str:
         raise ValueError(f"its SQL is not valid: {error.args[0]}") from None
     except RecursionError:
         raise ValueError("its SQL is nested too deeply") from None
-    if len(statements) != 1 or "SelectStmt" not in statements[0]["stmt"] or "\0" in sql:
+    if len(statements) != 1 or "SelectStmt" not in statements[0]["stmt"]:
         raise ValueError("it must be one plain SELECT")
     start, length = statements[0].get("stmt_location", 0), statements[0].get("stmt_len")
     return sql.encode()[start : start + length if length else None].decode().strip()

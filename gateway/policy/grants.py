@@ -113,9 +113,14 @@ def _with_dependants(target: _Securable, revoked: set[Grant]) -> set[Grant]:
 
 
 def _revokes(target: _Securable, revoked: set[Grant]) -> Iterator[str]:
-    """Only its grantor can revoke a grant, and only while it holds its own: so the latest go first."""
-    pairs = dict.fromkeys((g.grantee, g.grantor) for g in reversed(target.grants) if g in revoked)
-    for grantee, grantor in pairs:
+    """Only its grantor can revoke a grant, and only while it holds its own: so a chain's end goes first."""
+
+    def distance(role: str, seen: frozenset[str | None]) -> int:
+        sources = {g.grantor for g in target.grants if g.grantee == role and g.grantable} - seen
+        return 1 + max((distance(source, seen | {source}) for source in sources), default=0)
+
+    pairs = sorted({(grant.grantee, grant.grantor) for grant in revoked})
+    for grantee, grantor in sorted(pairs, key=lambda pair: -distance(pair[1], frozenset({target.owner}))):
         if grantor != target.owner:
             yield f"SET ROLE {quote_name(grantor)};"
             yield f"REVOKE ALL ON {target.name} FROM {_grantee(grantee)};"

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
+from unicodedata import normalize
 
 _LONGEST_NAME_BYTES = 63
 _QUOTED = r'"(?:[^"]|"")+"'
@@ -15,7 +16,7 @@ _SINGLE = re.compile(rf"{_QUOTED}|{_BARE}(?:\.{_BARE})*")
 
 
 class _Part(NamedTuple):
-    text: str
+    spellings: frozenset[str]
     quoted: bool
     wild: bool
 
@@ -24,16 +25,18 @@ class _Part(NamedTuple):
         quoted = written.startswith('"')
         text = written[1:-1].replace('""', '"') if quoted else written.lower()
         wild = not quoted and ("*" in text or "?" in text)
+        # Editors and keyboards can write an accent or a letter in a form that only looks the same.
+        spellings = {text, normalize("NFC" if quoted else "NFKC", text)}
         if not wild:  # Postgres cut the name when the object was created
-            text = text.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
-        return cls(text, quoted, wild)
+            spellings = {each.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore") for each in spellings}
+        return cls(frozenset(spellings), quoted, wild)
 
     def matches(self, name: str) -> bool:
         if self.quoted:
-            return name == self.text
+            return name in self.spellings
         if self.wild:
-            return self.text == "*" or fnmatchcase(name.lower(), self.text)
-        return name.lower() == self.text
+            return "*" in self.spellings or any(fnmatchcase(name.lower(), each) for each in self.spellings)
+        return name.lower() in self.spellings
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +78,8 @@ class Pattern:
     @property
     def fixed_name(self) -> str | None:
         """The lower-case name of all that it can match, if there is only one: a key to index rules by."""
-        return None if self._name.wild else self._name.text.lower()
+        first, *others = self._name.spellings
+        return None if self._name.wild or others else first.lower()
 
 
 def spell(*parts: str) -> str:

@@ -67,6 +67,8 @@ class _Builder:
             raise YamlError(_line(event), f"{tag} is a YAML tag, which has no meaning here: remove it")
         value: object
         if isinstance(event, yaml.ScalarEvent):
+            if "\0" in event.value:
+                raise YamlError(_line(event), "Postgres cannot take a NUL character: remove it")
             value = event.value if event.style or event.value not in ("", "~", "null") else None
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, (*place, index)) for index, item in enumerate(self._members())]
@@ -110,6 +112,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, content: bytes) -> YamlError:
     text = b"".join(content.splitlines()[number : number + 1])
     if b"\t" in text:
         advice = "indent with spaces, not tabs"
+    elif text.startswith(b"```"):
+        advice = "remove the Markdown fence"
+    elif "\N{NO-BREAK SPACE}".encode() in b"".join(content.splitlines()[max(number - 1, 0) : number + 1]):
+        advice = "replace the non-breaking spaces here with plain ones"
     elif "alias" in context:
         advice = 'put a name that starts with * in quotes, as in "*.orders"'
     elif b'".' in text:

@@ -1,7 +1,9 @@
 """How the watch logs in, lets go, and comes back."""
 
 import asyncio
+import os
 import shutil
+import signal
 import socket
 import subprocess
 
@@ -12,18 +14,13 @@ import pytest
 from gateway.catalog import watch as watch_module
 from gateway.demo.postgres import ThrowawayPostgres
 from gateway.errors import UserError
+from tests.fixtures.catalogs import until
 from tests.fixtures.postgres import ROLES, Database
 
 
 @pytest.fixture(scope="module")
 def database(make_database):
     return make_database("CREATE TABLE t (id int)")
-
-
-async def until(condition):
-    async with asyncio.timeout(15):
-        while not condition():
-            await asyncio.sleep(0.05)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +110,19 @@ async def test_it_outlives_a_restart(own_server, follow, monkeypatch):
     await until(lambda: watch.healthy and watch.catalog.named("after"))
     async with watch.connection() as connection:
         assert await connection.fetchval("SELECT 1") == 1
+
+
+async def test_a_connection_that_stops_answering_is_replaced(own_server, follow, monkeypatch):
+    monkeypatch.setattr(watch_module, "PATIENCE_SECONDS", 1)
+    database = Database(own_server, "postgres")
+    watch = await follow(database.url("analyst"))
+    ((backend,),) = database.run("SELECT pid FROM pg_stat_activity WHERE usename = 'analyst'")
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        database.run("CREATE TABLE meanwhile ()")
+        assert (await asyncio.wait_for(watch.refresh(), 10)).named("meanwhile")
+    finally:
+        os.kill(backend, signal.SIGCONT)
 
 
 async def test_it_follows_a_read_replica(own_server, follow):

@@ -21,6 +21,8 @@ from gateway.policy.patterns import Pattern, spell
         ('s."say ""hi"""', "s", 'say "hi"', True),
         ("GEHÄLTER", "s", "gehälter", True),
         ("वेतन", "s", "वेतन", True),
+        ("geha\u0308lter", "s", "geh\u00e4lter", True),
+        ("\uff48\uff52.*", "hr", "staff", True),
         ("x" * 70, "s", "x" * 63, True),
     ],
 )

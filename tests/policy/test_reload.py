@@ -6,6 +6,7 @@ import pytest
 
 from gateway.policy import watch
 from gateway.policy.watch import PolicyWatcher
+from tests.fixtures.catalogs import until
 
 
 def denied(watcher):
@@ -34,12 +35,6 @@ async def start(monkeypatch):
 def file(tmp_path):
     (tmp_path / "p.yaml").write_text("roles: r\ndeny:\n- a\n")
     return tmp_path / "p.yaml"
-
-
-async def until(condition):
-    async with asyncio.timeout(10):
-        while not condition():
-            await asyncio.sleep(0.01)
 
 
 async def test_a_file_is_taken_within_two_seconds_and_never_half_written(file, start):

@@ -9,6 +9,7 @@ from typing import TypeVar
 import click
 from pglast import parser
 
+from gateway.catalog.snapshot import Catalog
 from gateway.cli.policy_commands import common
 from gateway.errors import UserError
 from gateway.policy.access import Access
@@ -18,10 +19,13 @@ from gateway.rewrite.direct import DirectProber
 from gateway.rewrite.pipeline import Rewriter
 from gateway.rewrite.trial import Trial, try_statement
 from gateway.settings import Settings
+from gateway.sql.binding import bind
 from gateway.sql.parse import ParseError
 from gateway.sql.text import quote_name
+from gateway.sql.tree import parse_select
 
 _Item = TypeVar("_Item")
+_MOST_COLUMNS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ async def try_columns(
             answer = await ask(
                 f"SELECT {quote_name(column)} FROM {quote_name(relation.schema, relation.name)}"
             )
-            answers.append((relation.full_name, column, _naming_its_column(answer)))
+            answers.append((relation.full_name, column, _naming_columns(answer, access.catalog)))
         return answers
 
 
@@ -114,11 +118,18 @@ def _answer(trial: Trial) -> Answer:
     return Answer(trial.result, why, str(best.grade), best.confidence, ", ".join(best.sources), best.sql)
 
 
-def _naming_its_column(answer: Answer) -> Answer:
-    """Where a one-column rewrite reads one column of one table, its substitute is that column."""
-    if answer.rewrite is None or answer.substitute is None or ", " in answer.substitute:
+def _naming_columns(answer: Answer, catalog: Catalog) -> Answer:
+    """With the columns that its rewrite reads as the substitute, in place of their tables."""
+    if answer.rewrite is None:
         return answer
-    return answer
+    binding = bind(parse_select(answer.rewrite), lambda name: catalog.find(name.schema or "", name.name))
+    read = dict.fromkeys(
+        f"{source.relation.full_name}.{column}"
+        for use in binding.uses
+        for source, column in use.fields
+        if source.relation and column
+    )
+    return replace(answer, substitute=", ".join(read)) if 0 < len(read) <= _MOST_COLUMNS_NAMED else answer
 
 
 def _split(text: str) -> Iterator[tuple[int, str]]:
