@@ -1,0 +1,1 @@
+"""Answers a query from views, `instead` rules and inferred derivations, by proof."""

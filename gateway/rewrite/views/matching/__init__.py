@@ -1,0 +1,1 @@
+"""Fits patterns to one SELECT, and builds the SELECT that reads them."""

@@ -1,0 +1,172 @@
+"""Computes a query's aggregates from the rows of a rollup."""
+
+from dataclasses import dataclass, replace
+
+from gateway.rewrite.views.algebra.expressions import (
+    TRUE,
+    ZERO,
+    Aggregate,
+    Cast,
+    Expr,
+    Function,
+    not_null,
+    operator,
+)
+from gateway.rewrite.views.algebra.inference import coerced, type_name, type_of
+from gateway.rewrite.views.algebra.queries import Block
+from gateway.rewrite.views.algebra.types import BIGINT, DATE, MOMENTS, Type
+from gateway.rewrite.views.matching.match import Match
+from gateway.rewrite.views.matching.measures import Call, Conditions, Measures, call_of, only_if
+from gateway.rewrite.views.matching.translate import Translator, UnavailableError
+from gateway.rewrite.views.proofs.calendar import NO_GRAINS, Grains
+from gateway.rewrite.views.proofs.keys import Closure
+from gateway.rewrite.views.simplify.merge import IGNORE_REPEATS
+
+
+@dataclass(frozen=True)
+class Aggregator:
+    block: Block
+    match: Match
+    say: Translator
+    conditions: Conditions  # of the query's WHERE clause, which only the rollup's measures can apply
+    one_row: bool  # each of the query's groups has at most one row of the rollup
+    regroups: bool  # the rewrite still aggregates
+
+    def __call__(self, aggregate: Aggregate, grains: Grains) -> Expr:
+        call = self._without_idle_distinct(call_of(aggregate))
+        said = {each: self._condition(each) for each in call.conditions}
+        filters = tuple(value for value in said.values() if value and value != TRUE)
+        measures = Measures(self.match, self.say, tuple(each for each, value in said.items() if value))
+        call = call._replace(
+            conditions=(*self.conditions, *(each for each, value in said.items() if not value))
+        )
+        found = self._added_up(call, filters, measures, grains) or self._as_stored(call, filters, measures)
+        if found is None:
+            raise UnavailableError(aggregate, _why(call, self.match.label))
+        result = type_of(aggregate) or _stored_type(call, measures)
+        if result is None and call.name in ("sum", "avg"):
+            raise UnavailableError(aggregate, f"the type of its {call.name} is not known")
+        return coerced(found, result)
+
+    def _condition(self, condition: Expr) -> Expr | None:
+        if self.say.facts and self.say.prover.implies(self.say.facts, condition, by_checks=False):
+            return TRUE
+        return self.say.attempt(condition)
+
+    def _without_idle_distinct(self, call: Call) -> Call:
+        """DISTINCT changes nothing where the argument is a key of the joined rows."""
+        if call.name == "count" and call.distinct and len(call.args) == 1 and not call.template:
+            if not self.say.attempt(call.args[0]) and self.block.ids <= self._decided_by(call.args[0]).rows:
+                if not Measures(self.match, self.say).stored(call):
+                    return Call("count", (), (*call.conditions, not_null(call.args[0])))
+        return call
+
+    def _decided_by(self, value: Expr) -> Closure:
+        keys = () if self.block.has_grouping_sets else self.block.keys
+        return Closure(self.block, (value, *keys))
+
+    def _over(self, name: str, value: Expr, filters: Conditions) -> Expr:
+        return Aggregate(name, (value,), conditions=filters) if self.regroups else only_if(filters, value)
+
+    def _count(self, name: str, value: Expr, filters: Conditions) -> Expr:
+        empty = self.regroups and (not self.block.group or self.block.has_grouping_sets)
+        total = self._over(name, value, filters)
+        return operator("COALESCE", total, ZERO) if filters or empty or self.match.anchor else total
+
+    def _added_up(self, call: Call, filters: Conditions, measures: Measures, grains: Grains) -> Expr | None:
+        if call.distinct or call.name in IGNORE_REPEATS:
+            return self._ignoring_repeats(call, filters, measures, grains)
+        if call.name == "count" and not call.template:
+            count = measures.count(call.conditions)
+            return count and self._count("sum", count, filters)
+        if call.name not in ("sum", "avg") or call.template or type_name(call.args[0]) == "float4":
+            return None
+        total = measures.total(call.args[0], call.conditions)
+        if total is None or call.name == "sum":
+            return total and self._over("sum", total, filters)
+        known = not_null(call.args[0])
+        if said := self.say.attempt(known):
+            count = measures.count(call.conditions)
+            count = count and (
+                count if measures.proves(known) and not measures.outer else only_if([said], count)
+            )
+        else:
+            count = measures.count((*call.conditions, known))
+        mean = type_of(Aggregate("avg", call.args))
+        if count is None or mean is None:
+            return None
+        return operator(
+            "/", coerced(self._over("sum", total, filters), mean), self._over("sum", count, filters)
+        )
+
+    def _ignoring_repeats(
+        self, call: Call, filters: Conditions, measures: Measures, grains: Grains
+    ) -> Expr | None:
+        if call.name in IGNORE_REPEATS and not call.template:
+            if extreme := _extreme(call._replace(distinct=False), measures):
+                return self._over(call.name, extreme, filters)
+        coarse = grains if call.name in ("min", "max") else NO_GRAINS
+        args = [said for arg in call.args if (said := self.say.attempt(arg, coarse))]
+        exists = measures.exists(call.conditions)
+        if len(args) == len(call.args) and exists is not None:
+            filters = (*filters, *exists)
+            if self.regroups:
+                return Aggregate(
+                    call.name, tuple(args), distinct=call.distinct, conditions=filters, template=call.template
+                )
+            return only_if(filters, args[0]) if call.name in IGNORE_REPEATS else None
+        # Distinct values add up if each is in one row of the rollup only, and that row is joined once.
+        if call.name == "count" and (stored := measures.stored(call)) and self.match.rollup:
+            decided, grain = self._decided_by(call.args[0]), self.match.rollup.grain
+            if (
+                grain is not None
+                and all(map(decided.has, grain))
+                and self.block.ids - self.match.covers <= decided.rows
+            ):
+                return self._count("sum", stored, filters)
+        return None
+
+    def _as_stored(self, call: Call, filters: Conditions, measures: Measures) -> Expr | None:
+        stored = measures.stored(call) if self.one_row else None
+        if stored is None:
+            return None
+        return (
+            self._count("max", stored, filters)
+            if call.name == "count"
+            else self._over("max", stored, filters)
+        )
+
+
+def _extreme(call: Call, measures: Measures) -> Expr | None:
+    """Cutting moments to periods keeps their order."""
+    if found := measures.stored(call):
+        return found
+    match call.name, call.args:
+        case "min" | "max", [Cast(moment, result) as outer] if (
+            result == DATE and type_name(moment) in MOMENTS
+        ):
+            inner = _extreme(call._replace(args=(moment,)), measures)
+            return inner and replace(outer, arg=inner)
+        case "min" | "max", [Function("date_trunc", (unit, moment)) as cut] if (
+            not unit.columns and type_name(moment) in MOMENTS
+        ):
+            inner = _extreme(call._replace(args=(moment,)), measures)
+            return inner and replace(cut, args=(unit, inner))
+    return None
+
+
+def _stored_type(call: Call, measures: Measures) -> Type | None:
+    """For an argument of unknown type: a view's column has the type that Postgres gave to the aggregate."""
+    stored = measures.stored(call)
+    return BIGINT if call.name == "count" else stored and type_of(stored)
+
+
+def _why(call: Call, label: str) -> str:
+    names = sorted({column.name for each in (*call.args, *call.conditions) for column in each.columns})
+    measure = f"{call.name}({'DISTINCT ' * call.distinct}{', '.join(names) or '*'})"
+    if call.name in ("count", "sum", "avg", *IGNORE_REPEATS) and not call.distinct:
+        needs = "its sum and count" if call.name == "avg" else "it"
+        return f"it is a rollup from which {measure} cannot be computed: add {needs} to {label}"
+    return (
+        f"it is a rollup, and {measure} does not add up over its rows: publish it by the query's own grouping"
+    )

@@ -1,0 +1,105 @@
+"""Puts together substitutes that each hold some of the rows that a query asks for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gateway.rewrite.views.algebra.expressions import (
+    FALSE,
+    Column,
+    Expr,
+    Operator,
+    conjunction,
+    not_true,
+)
+from gateway.rewrite.views.algebra.inference import coerced, type_of
+from gateway.rewrite.views.algebra.queries import Block, Output, SetOperation, Source, new_id
+from gateway.rewrite.views.algebra.shapes import unique_names
+from gateway.rewrite.views.matching.fit import scope_of
+from gateway.rewrite.views.matching.match import Match, Rollup
+from gateway.rewrite.views.matching.offer import Offer
+from gateway.rewrite.views.matching.translate import Translator
+from gateway.rewrite.views.proofs.prover import Facts, Prover
+
+MAX_ARMS = 24
+
+
+def unions(partial: Sequence[Match], block: Block, prover: Prover) -> Iterator[Match]:
+    kinds: dict[object, list[Match]] = {}
+    for match in partial:
+        if not (match.rollup and (match.rollup.having or match.rollup.scalar)):
+            kinds.setdefault((match.covers, bool(match.rollup)), []).append(match)
+    for matches in kinds.values():
+        if 1 < len(matches) <= MAX_ARMS:
+            scope, _ = scope_of(block, matches[0].covers)
+            arms = _fewest(matches, Facts(scope.where, scope.required), block, prover)
+            if arms and (union := _union(arms, prover)):
+                yield union
+
+
+def _either(matches: Sequence[Match]) -> Expr:
+    return Operator("OR", tuple(conjunction(match.enforced) for match in matches)) if matches else FALSE
+
+
+def _fewest(matches: list[Match], asked: Facts, block: Block, prover: Prover) -> list[Match]:
+    """That together hold all the rows. Those that know the fewest of the query's columns are dropped first."""
+    if not prover.implies(asked, _either(matches)):
+        return []
+    for match in sorted(matches, key=lambda each: len(each.mentions & block.read_columns)):
+        rest = [each for each in matches if each is not match]
+        if len(rest) > 1 and prover.implies(asked, _either(rest)):
+            matches = rest
+    return matches
+
+
+def _union(arms: list[Match], prover: Prover) -> Match | None:
+    translators = [
+        Translator([arm.offer], arm.covers, prover, Facts(arm.enforced, arm.present)) for arm in arms
+    ]
+    rows: dict[Expr, list[Expr]] = {}
+    for key in dict.fromkeys(key for arm in arms for key in (*arm.offer.values, *arm.offer.totals)):
+        totals = any(key in arm.offer.totals for arm in arms)
+        found = [
+            arm.offer.totals.get(key) if totals else say.attempt(key)
+            for arm, say in zip(arms, translators, strict=True)
+        ]
+        if all(found):
+            rows[key] = [coerced(value, type_of(key)) for value in found if value]
+    names = unique_names(_name(key, values) for key, values in rows.items())
+    queries = []
+    for place, (arm, say) in enumerate(zip(arms, translators, strict=True)):
+        guards = list(arm.guards)
+        for earlier in arms[:place]:
+            new = not_true(conjunction(earlier.enforced))
+            if not prover.implies(Facts(arm.enforced, arm.present), new):
+                if (guard := say.attempt(new)) is None:
+                    return None
+                guards.append(guard)
+        outputs = tuple(
+            Output(name, values[place]) for name, values in zip(names, rows.values(), strict=True)
+        )
+        queries.append(Block((arm.source,), tuple(guards), outputs))
+    source = Source(new_id(), "combined", SetOperation("UNION ALL", tuple(queries)))
+    offer = Offer()
+    for name, (key, values) in zip(names, rows.items(), strict=True):
+        side = offer.totals if key in arms[0].offer.totals else offer.values
+        side[key] = Column(source.id, name, type_of(key) or type_of(values[0]))
+    return replace(
+        arms[0],
+        label=" with ".join(arm.label for arm in arms),
+        source=source,
+        offer=offer,
+        parts=tuple(part for arm in arms for part in arm.parts),
+        enforced=(
+            *(each for each in arms[0].enforced if all(each in arm.enforced for arm in arms)),
+            _either(arms),
+        ),
+        guards=(),
+        unmet=(),
+        rollup=arms[0].rollup and Rollup(),
+        keys=tuple(key for key in arms[0].keys if all(key in arm.keys for arm in arms)),
+        guarded_rows=tuple(name for arm in arms for name in arm.guarded_rows),
+    )
+
+
+def _name(key: Expr, values: Sequence[Expr]) -> str:
+    return next((each.name for each in (key, *values) if isinstance(each, Column)), "value")

@@ -1,0 +1,75 @@
+"""Why the substitutes for a SELECT do not serve, in words that say what to publish."""
+
+from collections.abc import Iterable, Sequence
+
+from gateway.rewrite.views.algebra.expressions import WHOLE_ROW, Column
+from gateway.rewrite.views.algebra.queries import Block
+from gateway.rewrite.views.matching.match import Match
+from gateway.rewrite.views.matching.translate import UnavailableError
+from gateway.rewrite.views.patterns.pattern import Pattern
+
+
+class Misses:
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.nearly: dict[
+            str, tuple[int, str]
+        ] = {}  # for those that hold the right rows, by how much they lack
+        self.unfit: dict[str, str] = {}
+        self.uncovered: dict[int, bool] = {}
+
+    def reasons(self) -> list[tuple[str, str]]:
+        """The nearest miss first."""
+        nearly = sorted(self.nearly.items(), key=lambda item: item[1][0])
+        found = [*((label, why) for label, (_, why) in nearly), *self.unfit.items()]
+        for identity in (identity for identity, uncovered in self.uncovered.items() if uncovered):
+            found.append(
+                (self._table(identity), "no allowed view holds all the rows of it that the query asks for")
+            )
+        return found
+
+    def note_fit(self, pattern: Pattern, results: Sequence[Match | str]) -> None:
+        matches = [each for each in results if isinstance(each, Match)]
+        if matches and all(match.unmet for match in matches):
+            columns = self._names(column for each in matches[0].unmet for column in each.columns)
+            self.unfit[pattern.label] = (
+                f"it keeps only some rows, by {columns or 'its filter'}, and the query may ask for others:"
+                " filter the query as it does, or publish the other rows"
+            )
+        elif results and not matches:
+            self.unfit[pattern.label] = str(results[0])
+
+    def note_cover(self, identity: int, covered: bool) -> None:
+        self.uncovered[identity] = not covered
+
+    def note_gap(self, chosen: Sequence[Match], error: UnavailableError) -> None:
+        columns = error.expression.columns
+        name = self._names(columns)
+        withheld = [f"its {own} {why}" for m in chosen for _, p in m.parts for own, why in p.withheld.items()]
+        if error.why or withheld:
+            why = error.why or withheld[0]
+        elif not any(columns & match.mentions for match in chosen):
+            why = f"it lacks {name}: publish that column"
+        elif any(match.rollup for match in chosen):
+            why = (
+                f"it is a rollup that does not keep {name} as finely as the query needs: publish a finer one"
+            )
+        else:
+            why = f"it holds {name} only in a changed form, from which the value cannot be computed"
+        self.note(chosen, why)
+
+    def note(self, chosen: Sequence[Match], why: str) -> None:
+        known = frozenset().union(*(match.mentions for match in chosen))
+        lacking = sum(column.source in self.block.ids for column in self.block.read_columns - known)
+        if any(match.parts for match in chosen):
+            self.nearly.setdefault(" with ".join(dict.fromkeys(m.label for m in chosen)), (lacking, why))
+
+    def _table(self, identity: int) -> str:
+        source = self.block.source(identity)
+        return source.relation.full_name if source.relation else source.alias
+
+    def _names(self, columns: Iterable[Column]) -> str:
+        own = {column for column in columns if column.source in self.block.ids}
+        return " and ".join(
+            sorted(f"{self._table(c.source)}.{'*' if c.name == WHOLE_ROW else c.name}" for c in own)
+        )

@@ -1,0 +1,1 @@
+"""What follows from types, constraints and conditions. Whatever cannot be shown counts as false."""

@@ -1,0 +1,147 @@
+"""Expressions that cut time into periods. All of them are taken in their canonical form."""
+
+import re
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+from gateway.rewrite.views.algebra.expressions import Cast, Constant, Expr, Function, Operator
+from gateway.rewrite.views.algebra.inference import type_name, type_of
+from gateway.rewrite.views.algebra.types import DATE, INTERVAL, MOMENTS, Type
+from gateway.rewrite.views.proofs.calendar import (
+    ALL_GRAINS,
+    NO_GRAINS,
+    WITHIN,
+    Grains,
+    Span,
+    boundaries_at,
+    floor,
+    read_moment,
+    read_span,
+    shifted,
+)
+
+# The patterns of to_char, each before any that it starts with, and the coarsest grain that decides each.
+_PATTERNS = {
+    **{"YYYY": "year", "YY": "year", "IYYY": "week", "IW": "week", "Q": "quarter"},
+    **{"MONTH": "month", "MON": "month", "MM": "month", "MI": "minute", "HH24": "hour"},
+    **dict.fromkeys(("DDD", "DD", "DAY", "DY", "ID", "WW", "W", "D"), "day"),
+}
+_PATTERN = re.compile(rf'"[^"\\]*"|FM|[-/:., _0]|({"|".join(_PATTERNS)})')
+_ISO_PATTERN = "YYYY-MM-DD HH24:MI:SS.US"
+
+
+class Period(NamedTuple):
+    """The start of the period in which a moment lies, as a date or a timestamp."""
+
+    moment: Expr
+    grain: str
+
+
+def period_of(expression: Expr) -> Period | None:
+    match expression:
+        case Cast(moment, Type("date")) if type_name(moment) in MOMENTS:
+            return _coarsened(moment, "day")
+        case Function("date_trunc", (Constant(grain, True), moment)) if type_name(moment) in MOMENTS:
+            return _coarsened(moment, grain) if grain in WITHIN else None
+        case Cast(moment, Type("timestamp" | "timestamptz")):
+            inner = period_of(moment)
+            if inner and "day" in WITHIN[inner.grain]:
+                return inner
+            return Period(moment, "day") if type_name(moment) == "date" else None
+    return None
+
+
+def _coarsened(moment: Expr, grain: str) -> Period:
+    inner = period_of(moment)
+    if inner and inner.grain in WITHIN[grain]:
+        return Period(inner.moment, grain)
+    return inner if inner and grain in WITHIN[inner.grain] else Period(moment, grain)
+
+
+def pattern_grains(pattern: str) -> Grains:
+    """The grains that decide what to_char makes of a moment."""
+    pattern, grains, place = pattern.upper(), ALL_GRAINS, 0
+    while part := _PATTERN.match(pattern, place):
+        grains &= WITHIN[_PATTERNS[part[1]]] if part[1] else ALL_GRAINS
+        place = part.end()
+    return grains if place == len(pattern) else NO_GRAINS
+
+
+def literal_moment(expression: Expr, zone: tzinfo | None) -> datetime | None:
+    """What the session's clock shows at a constant moment."""
+    try:
+        moment = _moment(expression, zone)
+    except (OverflowError, ValueError):
+        return None
+    if moment and (not 1 < moment.year < 9999 or (zone and _is_ambiguous(moment, zone))):
+        return None
+    return moment
+
+
+def _is_ambiguous(moment: datetime, zone: tzinfo) -> bool:
+    return zone.utcoffset(moment) != zone.utcoffset(moment.replace(fold=1))
+
+
+def _moment(expression: Expr, zone: tzinfo | None) -> datetime | None:
+    match expression:
+        case Cast(Constant(text, True), result) if result.name in MOMENTS and not result.modifiers:
+            moment = read_moment(text)
+            if moment and moment.tzinfo and result.name == "timestamptz":
+                return zone and moment.astimezone(UTC).astimezone(zone).replace(tzinfo=None, fold=0)
+            return moment and (
+                floor(moment.replace(tzinfo=None), "day") if result == DATE else moment.replace(tzinfo=None)
+            )
+        case Function("to_timestamp" | "to_date" as name, (Constant(text, True), Constant(pattern, True))):
+            moment = read_moment(text)
+            fits = _ISO_PATTERN.startswith(pattern.upper()) and len(pattern) in (10, 18, 21, 24)
+            if (
+                not moment
+                or moment.tzinfo
+                or not fits
+                or len(text) > {10: 10, 18: 16, 21: 19}.get(len(pattern), 26)
+            ):
+                return None
+            return floor(moment, "day") if name == "to_date" else moment
+        case Operator("+" | "-" as sign, (start, length)) if span := _span(length):
+            moment = _moment(start, zone)
+            if span.seconds and type_name(start) == "timestamptz":
+                return None
+            return moment and shifted(moment, span, 1 if sign == "+" else -1)
+        case Cast(inner, Type("timestamp" | "timestamptz", ())):
+            return _moment(inner, zone)
+    period = period_of(expression)
+    moment = period and _moment(period.moment, zone)
+    return floor(moment, period.grain) if period and moment else None
+
+
+def _span(length: Expr) -> Span | None:
+    match length:
+        case Cast(Constant(text, True), result) if result == INTERVAL:
+            return read_span(text)
+        case Constant(text, False) if text.isdigit():
+            return Span(days=int(text))
+    return None
+
+
+def boundaries(bound: Expr, zone: tzinfo | None) -> Grains:
+    """The grains of which a moment is certain to start a period."""
+    if moment := literal_moment(bound, zone):
+        return boundaries_at(moment)
+    if period := period_of(bound):
+        return WITHIN[period.grain]
+    if type_name(bound) == "date":
+        return WITHIN["day"]
+    match bound:
+        case Operator("+" | "-", (start, length)) if span := _span(length):
+            return boundaries(start, zone) & span.keeps()
+    return NO_GRAINS
+
+
+def last_moments(bound: Expr, subject: Expr, zone: tzinfo | None) -> Grains:
+    """The grains of which `bound` is the last value that `subject` can take in a period."""
+    moment, result = literal_moment(bound, zone), type_of(subject)
+    if moment is None or result is None:
+        return NO_GRAINS
+    digits = min(int(result.modifiers[0]), 6) if result.modifiers else 6
+    step = timedelta(days=1) if result == DATE else timedelta(microseconds=10 ** (6 - digits))
+    return boundaries_at(moment - (moment - datetime.min) % step + step)

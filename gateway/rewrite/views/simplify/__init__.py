@@ -1,0 +1,1 @@
+"""Puts queries and definitions in one form, so that like meets like."""
