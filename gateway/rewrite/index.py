@@ -46,6 +46,7 @@ class Index:
         for position in range(len(self.tables)):
             self.topics[position] = self._topic(position)
         self.layout = Layout(self.tables, self.positions, self.lexicon)
+        self.schema_topics = unit(np.add.reduceat(self.topics, self.layout.schema_starts))
         self.similarity = lru_cache(maxsize=16384)(self._similarity)
 
     def words(self, name: str) -> tuple[str, ...]:

@@ -52,7 +52,7 @@ class Layout:
         self.is_key, self.is_reference, self.is_identifier, self.is_label, self.is_time = (
             np.array(sorts, bool).reshape(-1, 5).T
         )
-        self.name_counts = Counter(lexicon.terms_of[lexicon.row(column.name)] for column in self.columns)
+        self.name_counts = Counter(column.name for column in self.columns)
 
     def look_alikes(self, table: Relation) -> list[Relation]:
         """The tables of its schema that have the same columns, itself among them."""

@@ -39,7 +39,8 @@ class _Builder:
     def needs_subquery(self, table: AskedTable) -> bool:
         substitute, origins = self.plan.substitutes[table], self.plan.origins_of(table).values()
         is_joined = any(origin.lookup for origin in origins)
-        return self.demand.keeps_names or is_joined or substitute.distinct or bool(substitute.siblings)
+        changes_rows = substitute.distinct or bool(substitute.siblings or substitute.cut)
+        return self.demand.keeps_names or is_joined or changes_rows
 
     def rebuild(self, select: ast.SelectStmt) -> ast.SelectStmt:
         if any(source.owner is select for table in self.demand.tables for source in table.sources):
@@ -101,10 +102,11 @@ class _Builder:
             for lookup, alias in aliases.items()
             if lookup
         )
+        where = f" WHERE {substitute.cut.sql('t')}" if substitute.cut else ""
         targets = ", ".join(f"{value} AS {quote_name(name)}" for name, value in outputs.items())
         return " UNION ALL ".join(
             f"SELECT {'DISTINCT ' * substitute.distinct}{targets} "
-            f"FROM {quote_name(relation.schema, relation.name)} AS t{joins}"
+            f"FROM {quote_name(relation.schema, relation.name)} AS t{joins}{where}"
             for relation in sorted((substitute.relation, *substitute.siblings), key=lambda each: each.name)
         )
 

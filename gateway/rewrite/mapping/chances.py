@@ -8,8 +8,6 @@ from gateway.rewrite.mapping.plan import Plan
 from gateway.rewrite.mapping.rollups import view_shape
 from gateway.rewrite.task import Task
 
-_CERTAIN = 0.99  # an inference is never a proof
-
 
 def chances(task: Task, plans: list[Plan], nothing: float) -> list[tuple[list[Plan], float]]:
     """Likeliest first. Plans that give the same answer are no rivals, so they form one group."""
@@ -19,7 +17,7 @@ def chances(task: Task, plans: list[Plan], nothing: float) -> list[tuple[list[Pl
     for plan in plans:
         groups.setdefault(answer_key(task, plan), []).append(plan)
     shares = [(group, sum(math.exp(plan.score - top) for plan in group) / total) for group in groups.values()]
-    return sorted(((group, min(share, _CERTAIN)) for group, share in shares), key=lambda each: -each[1])
+    return sorted(shares, key=lambda each: -each[1])
 
 
 def answer_key(task: Task, plan: Plan) -> Hashable:
@@ -31,7 +29,7 @@ def answer_key(task: Task, plan: Plan) -> Hashable:
         (rows[choice.table], origin.sql(), origin.lookup) if (origin := choice.origin) else None
         for choice in plan.choices.values()
     ]
-    return (*rows.values(), *columns)
+    return (*rows.values(), *columns, *((each.cut, each.caveat) for each in plan.substitutes.values()))
 
 
 def _base(task: Task, relation: Relation) -> Relation:

@@ -10,7 +10,7 @@ from gateway.models.encoders import Vectors
 from gateway.rewrite.index import Index
 from gateway.rewrite.mapping.asked import AskedColumn, Need
 from gateway.rewrite.mapping.weights import WEIGHTS, Clues
-from gateway.rewrite.mapping.wording import overlap, specific_terms
+from gateway.rewrite.mapping.wording import Overlap, overlap, specific_terms
 from gateway.rewrite.names import meanings
 from gateway.rewrite.names.lexicon import Phrase, Rows
 from gateway.rewrite.names.spelling import abbreviates
@@ -20,6 +20,8 @@ Flags = NDArray[np.bool_]
 _CATEGORIES = {Need.NUMBER: "NT", Need.TEXT: "S", Need.TIME: "DT", Need.BOOLEAN: "B"}
 _IMPLIED = np.float32(0.9)  # how far a word of a table's name stands in for one of its column's name
 _NO_RIVAL, _DECISIVE_EDGE = 0.25, 0.25
+_USUAL_CHANCE = 0.2  # of the cosine, for two names of average vagueness
+_FAINT = 0.5
 _TYPICAL_TABLES = 300  # keeps a name from seeming common just because the catalog is small
 
 
@@ -43,64 +45,58 @@ def meets(needs: set[Need], category: str) -> bool:
     return all(category in _CATEGORIES[need] for need in needs)
 
 
-def rarity(terms: tuple[str, ...], index: Index) -> float:
+def rarity(name: str, index: Index) -> float:
     """From 0 to 1: how unlikely a table is to have a column of this name by chance."""
     tables = len(index.tables) + _TYPICAL_TABLES
-    prior = 1 if specific_terms(terms) else _TYPICAL_TABLES / 10
-    return math.log(tables / (index.layout.name_counts[terms] + prior)) / math.log(tables)
+    prior = 1 if specific_terms(index.lexicon.terms(name)) else _TYPICAL_TABLES / 10
+    return max(math.log(tables / (index.layout.name_counts[name] + prior)) / math.log(tables), 0)
 
 
 def _by_name(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> dict[str, NDArray[Any]]:
     lexicon = index.lexicon
     names, comments = index.column_names[columns], index.column_comments[columns]
-    owners = index.table_names[index.layout.owners[columns]]
-    plain, by_comment = overlap(lexicon, phrase, names), overlap(lexicon, phrase, comments)
-
-    # In `customers.name` against `clients.client_name`, the tables' names supply the missing words.
-    terms, owner_terms = lexicon.term_rows[:, names], lexicon.term_rows[:, owners]
-    ours_implied = np.maximum(
-        overlap(lexicon, phrase, owners).ours, np.array([[term in table.terms] for term in phrase.terms])
-    )
-    theirs_implied = np.maximum(
-        table.likeness.max(axis=0).take(terms), (terms[:, None] == owner_terms[None]).any(axis=1)
-    )
-    if len(phrase.terms) == 1:
-        ours_implied[:] = 0
-    theirs_implied[:, terms[1] == 0] = 0
-    implied = plain._replace(
-        ours=np.maximum(np.maximum(plain.ours, by_comment.ours), _IMPLIED * ours_implied),
-        theirs=np.maximum(plain.theirs, _IMPLIED * theirs_implied),
-    )
+    terms, by_comment = lexicon.term_rows[:, names], overlap(lexicon, phrase, comments)
+    in_context = _in_context(phrase, table, columns, index)
+    in_context = in_context._replace(ours=np.maximum(in_context.ours, by_comment.ours))
+    precision = np.maximum(in_context.precision, 0.8 * by_comment.recall)
 
     their_terms = [lexicon.terms_of[row] for row in names.tolist()]
-    is_cryptic = not all(map(lexicon.splitter.is_word, phrase.terms))
-    joined = "".join(phrase.terms)
-    same = np.array(["".join(each) == joined or set(each) == set(phrase.terms) for each in their_terms])
-    initials = np.array([_initials(phrase.terms, each, index) for each in their_terms])
+    joined, own = "".join(phrase.terms), set(phrase.terms)
+    same = np.array(["".join(each) == joined or set(each) == own for each in their_terms])
+    initials = np.array([_initials(phrase.terms, each, index) for each in their_terms]) & ~same
 
-    def unless_same(values: Vectors) -> NDArray[Any]:
-        return np.where(same, 1, values)
-
-    recall = unless_same(implied.recall)
-    precision = unless_same(np.maximum(implied.precision, 0.8 * by_comment.recall))
-    meaning = unless_same(np.maximum(phrase.cosines[names], phrase.cosines[comments]))
-    by_terms = np.maximum(0.2 + 0.37 * (recall + precision), 0.85 * initials)
+    cosines = np.maximum(phrase.cosines[names], phrase.cosines[comments])
+    by_chance = lexicon.vagueness[names] * (phrase.vector @ lexicon.middle) - _USUAL_CHANCE
+    by_meaning = cosines - by_chance * (1 - cosines)
+    by_terms = np.maximum(0.2 + 0.37 * (in_context.recall + precision), 0.85 * initials)
+    # The embedding of an abbreviation says little.
+    is_cryptic = initials | (not all(map(lexicon.splitter.is_word, phrase.terms)))
+    likeness = np.where(is_cryptic, by_terms, (by_terms + 2 * by_meaning) / 3)
     last_terms = terms[np.maximum((terms > 0).sum(axis=0) - 1, 0), np.arange(len(columns))]
     return {
-        "likeness": unless_same(np.where(is_cryptic | initials, by_terms, (by_terms + 2 * meaning) / 3)),
-        "last_term": unless_same(phrase.likeness[-1].take(last_terms)),
+        "likeness": np.where(same, 1, likeness),
+        "last_term": np.where(same, 1, phrase.likeness[-1].take(last_terms)),
+        "worst_term": np.where(same, 1, in_context.ours.min(axis=0)),
+        "initials": initials,
+        "names_the_row": index.layout.is_label[columns] & (phrase.vector @ table.vector > 0.8),
         "vague": np.array([not specific_terms(each) for each in their_terms]) & ~same,
-        "same": same,
-        "same_and_rare": same * rarity(phrase.terms, index),
-        "meaning": meaning,
-        "recall": recall,
-        "precision": precision,
-        "close": np.maximum(np.minimum(recall, precision) - 0.5, 0) * 2,
-        "best_term": unless_same(np.maximum(plain.ours, by_comment.ours).max(axis=0)),
-        "worst_term": unless_same(implied.ours.min(axis=0)),
-        "specific": recall * precision * specific_terms(phrase.terms),
-        "initials": initials & ~same,
     }
+
+
+def _in_context(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> Overlap:
+    """In `customers.name` against `clients.client_name`, the tables' names supply the missing words."""
+    lexicon = index.lexicon
+    names, owners = index.column_names[columns], index.table_names[index.layout.owners[columns]]
+    plain = overlap(lexicon, phrase, names)
+    terms, owner_terms = lexicon.term_rows[:, names], lexicon.term_rows[:, owners]
+    repeats_table = np.array([[term in table.terms] for term in phrase.terms])
+    ours = np.maximum(overlap(lexicon, phrase, owners).ours, repeats_table)
+    theirs = np.maximum(table.likeness.max(axis=0).take(terms), (terms[:, None] == owner_terms).any(axis=1))
+    # A name of one word has to stand by itself.
+    return plain._replace(
+        ours=np.maximum(plain.ours, _IMPLIED * ours * (len(phrase.terms) > 1)),
+        theirs=np.maximum(plain.theirs, _IMPLIED * theirs * (terms[1] > 0)),
+    )
 
 
 def _by_standing(
@@ -121,6 +117,7 @@ def _by_standing(
     is_tested = asked.is_linked or any(each.operator in ("=", "LIKE", "ILIKE") for each in asked.comparisons)
     return {
         "behind_tested" if is_tested else "behind": behind,
+        "faint_tested" if is_tested else "faint": np.maximum(_FAINT - likeness, 0),
         "ahead": np.clip(likeness - second, 0, _DECISIVE_EDGE) * (behind == 0),
         "one_of_many": np.log(np.bincount(tables))[tables],
         "early": 1 / (1 + np.arange(len(columns)) - starts[tables]),
@@ -148,15 +145,10 @@ def _by_sort(asked: AskedColumn, phrase: Phrase, columns: Rows, index: Index) ->
     is_ranged = any(each.operator in ("<", "<=", ">", ">=") for each in asked.comparisons)
     is_measured = asked.is_summed or is_ranged or not asked.functions.isdisjoint({"min", "max"})
     return {
-        "both_identifiers": identifier & wants_identifier,
-        "not_an_identifier": ~identifier & wants_identifier,
         "only_an_identifier": identifier & (not wants_identifier and not asked.is_linked),
-        "key_in_join": layout.is_key[columns] & asked.is_linked,
         "both_labels": label & wants_label,
         "label_not_text": ~is_text & wants_label,
-        "both_times": time & wants_time,
         "one_time": time != wants_time,
-        "plain_text": is_text & ~time & (not is_measured),
         "count_is_text": is_text & wants_count,
         "measured_identifier": identifier & is_measured,
         "measured_text": is_text & ~time & is_measured,

@@ -22,7 +22,8 @@ def describe(plan: Plan) -> tuple[str, ...]:
     phrases = list(plan.caveats)
     for table, substitute in plan.substitutes.items():
         names = " and ".join(each.full_name for each in (substitute.relation, *substitute.siblings))
-        phrases.append(f"{table.name} is read as {names}")
+        cut = f", narrowed by {substitute.cut.column.name}" if substitute.cut else ""
+        phrases.append(f"{table.name} is read as {names}{cut}")
     for asked, choice in plan.choices.items():
         if origin := choice.origin:
             value = origin.sql(origin.relation.name) if origin.lookup else origin.sql()

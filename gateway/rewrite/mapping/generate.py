@@ -12,12 +12,14 @@ from gateway.rewrite.mapping.plan import Plan
 from gateway.rewrite.mapping.readable import Readable
 from gateway.rewrite.mapping.related import related_plans
 from gateway.rewrite.mapping.search import Search
+from gateway.rewrite.mapping.twins import twins_of
 from gateway.rewrite.mapping.values import Values
 from gateway.rewrite.mapping.weights import weigh
 from gateway.rewrite.task import Task
 
 MAX_TABLES, MAX_COLUMNS = 12, 200
-_CANDIDATES = 3
+_CANDIDATES = 4
+_CERTAIN = 0.99  # an inference is never a proof
 _WORTH_SHOWING = 0.01
 # From here on the names suffice. The literals stay unseen, so the outcome serves any others too.
 SETTLED = 0.95
@@ -52,21 +54,25 @@ async def _matched(task: Task, demand: Demand, readable: Readable) -> list[tuple
     nothing = weigh(search.nothing())
     plans = search.plans()
     groups = chances(task, plans, nothing)
-    if groups and groups[0][1] < SETTLED and any(column.comparisons for column in demand.columns):
+    if groups and (groups[0][1] < SETTLED or groups[0][0][0].caveats):
+        narrowed = [each for each in plans[0].substitutes.values() if each.qualifier and not each.cut]
         values = Values(task, demand, readable)
-        await values.probe(search.compared_origins(plans))
+        await values.probe(search.compared_origins(plans), narrowed)
         groups = chances(task, search.plans(values), nothing)
 
-    found = []
+    found: dict[Plan, float] = {}
     for rank, (group, chance) in enumerate(groups):
         if len(found) == _CANDIDATES or (found and chance < _WORTH_SHOWING):
             break
-        plan = next((plan for plan in group if plan.is_complete and readable.plan(plan)), None)
-        if plan:
-            found.append((plan, chance))
+        if plan := next((plan for plan in group if plan.is_complete and readable.plan(plan)), None):
+            found[plan] = chance
         elif rank == 0:
             _explain_miss(task, group[0], readable)
-    return found
+    if len(found) > 1:
+        best, *rivals = found
+        for twin in await twins_of(task, best, rivals) if found[best] < SETTLED else ():
+            found[best] += found.pop(twin)
+    return [(plan, min(chance, _CERTAIN)) for plan, chance in found.items()]
 
 
 def _explain_miss(task: Task, plan: Plan, readable: Readable) -> None:

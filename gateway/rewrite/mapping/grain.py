@@ -6,8 +6,10 @@ from gateway.catalog.objects import Relation
 from gateway.rewrite.layout import is_unique
 from gateway.rewrite.mapping import slices
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand
+from gateway.rewrite.mapping.cuts import find_cut
 from gateway.rewrite.mapping.plan import Plan
 from gateway.rewrite.mapping.rollups import answers_from_rollup, view_shape
+from gateway.rewrite.mapping.values import Values
 from gateway.rewrite.mapping.weights import Clues
 from gateway.rewrite.mapping.wording import Wording
 from gateway.rewrite.names import meanings
@@ -23,7 +25,7 @@ class Grain:
         self._demand = demand
         self._wording = wording
 
-    def judge(self, plan: Plan, named: list[Clues]) -> list[Clues]:
+    def judge(self, plan: Plan, named: list[Clues], values: Values | None) -> list[Clues]:
         """Completes the plan's substitutes. Returns the clues of each table, amended."""
         clues = dict(zip(plan.substitutes, named, strict=True))
         order = sorted(clues, key=lambda table: (-clues[table]["table_meaning"], len(table.name)))
@@ -31,12 +33,12 @@ class Grain:
         for table in order:
             main = mains.setdefault(plan.substitutes[table].relation, table)
             if main is table:
-                clues[table] = clues[table] | self._rows(plan, table)
+                clues[table] = clues[table] | self._rows(plan, table, values)
             else:
                 clues[table] = clues[table] | self._part(plan, table, main)
         return list(clues.values())
 
-    def _rows(self, plan: Plan, table: AskedTable) -> Clues:
+    def _rows(self, plan: Plan, table: AskedTable, values: Values | None) -> Clues:
         substitute, origins = plan.substitutes[table], plan.origins_of(table).values()
         relation = substitute.relation
         ours, theirs = set(self._wording[table.name].terms), set(self._terms(relation.name))
@@ -58,11 +60,24 @@ class Grain:
                 substitute.caveat = f"{relation.full_name} holds sums, not the rows of {table.name}"
             elif ours - meanings.SUMMARIES == theirs - meanings.SUMMARIES:
                 clues |= _AS_IF_NAMED
-        context = {*self._terms(relation.schema), *self._terms(relation.comment or "")}
-        if lost := [term for term in ours - theirs - context if meanings.restricts(term)]:
-            substitute.caveat = f"{relation.full_name} is not limited to {' '.join(sorted(lost))}"
+        clues |= self._cut(plan, table, ours, theirs, values)
         clues |= self._slice(plan, table, ours, theirs)
         return clues | {"other_rows": substitute.caveat is not None}
+
+    def _cut(
+        self, plan: Plan, table: AskedTable, ours: set[str], theirs: set[str], values: Values | None
+    ) -> Clues:
+        substitute = plan.substitutes[table]
+        relation = substitute.relation
+        extra = ours - theirs - meanings.DECORATIONS - meanings.SUMMARIES - set(self._terms(relation.schema))
+        if len(extra) == 1 and theirs - meanings.DECORATIONS <= ours and not substitute.row_count:
+            [substitute.qualifier] = extra
+            substitute.cut = find_cut(relation, substitute.qualifier, self._task.index.lexicon, values)
+            if substitute.cut:
+                return _AS_IF_NAMED
+        if lost := sorted(filter(meanings.restricts, extra.difference(self._terms(relation.comment or "")))):
+            substitute.caveat = f"{relation.full_name} is not limited to {' '.join(lost)}"
+        return {}
 
     def _slice(self, plan: Plan, table: AskedTable, ours: set[str], theirs: set[str]) -> Clues:
         substitute = plan.substitutes[table]

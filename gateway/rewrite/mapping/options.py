@@ -18,6 +18,14 @@ from gateway.rewrite.names import meanings
 BY_NAME = 4  # columns of one table that are considered for their names
 _BY_VALUE = 12  # and for the values that they may hold
 _LOOKUPS = 12
+_AS_IF_SAME = {
+    "likeness": 1.0,
+    "last_term": 1.0,
+    "worst_term": 1.0,
+    "ahead": 0.2,
+    "behind": 0.0,
+    "faint": 0.0,
+}
 _WELL_NAMED = 0.75  # of the worst term: a column that is computed or joined in needs a clear name
 
 
@@ -49,7 +57,7 @@ class Options:
 
     def absence(self, asked: AskedColumn) -> Choice:
         terms = self._wording[asked.name].terms
-        clues = {"absent": 1.0, "absent_specific": specific_terms(terms), "absent_linked": asked.is_linked}
+        clues = {"absent": 1.0, "absent_specific": specific_terms(terms)}
         return Choice(asked.tables[0], None, clues, weigh(clues))
 
     def _origins(
@@ -60,7 +68,8 @@ class Options:
         for place in self._places[position]:
             if (column := self._column(place)).name == asked.name:  # a name that exists keeps its meaning
                 if meets(asked.needs, column.category):
-                    yield Origin(relation, (column,)), clues.at(place)
+                    rare = {"identical_and_rare": rarity(column.name, self._index)}
+                    yield Origin(relation, (column,)), clues.at(place) | rare
                 return
 
         summary = self._wording.summaries.get(asked)
@@ -107,7 +116,11 @@ class Options:
         if factor is None or (factor != 1 and column.category != "N"):
             return None
         if factor != 1 and meanings.without_unit(theirs) == meanings.without_unit(terms):
-            found |= self._as_if_same(terms)
+            found |= _AS_IF_SAME
+        found["drops_side"] = len(terms) > 1 and meanings.drops_side(terms, theirs)
+        found["only_a_ratio"] = meanings.RATIOS.isdisjoint(terms) and (
+            not meanings.RATIOS.isdisjoint(theirs) and not set(terms).isdisjoint(theirs)
+        )
         found["contradicts"] = meanings.contradict(terms, theirs)
         return Origin(self._index.tables[position], (column,), template=scaled(factor)), found
 
@@ -116,7 +129,7 @@ class Options:
     ) -> Iterator[tuple[Origin, Clues]]:
         relation, terms = self._index.tables[position], set(self._wording[asked.name].terms)
         context = {*self._wording[table.name].terms, *self._index.lexicon.terms(relation.name)}
-        clues = self._as_if_same(tuple(terms)) | {"computed": 1.0}
+        clues = _AS_IF_SAME | {"computed": 1.0}
         own = terms - context
         if own <= {"full", "name"} and "name" in terms:
             halves = [
@@ -129,6 +142,11 @@ class Options:
             is_announced = self._is_summary(asked, table) or bool(self._wording.summaries)
             extra = {"aggregated_unannounced": not is_announced}
             yield Origin(relation, (), template="*", aggregate="count"), clues | extra
+        elif own == {"duration"} and Need.NUMBER not in asked.needs:
+            times = [column for column in relation.columns if column.category == "D"]
+            start, end = ([c for c in times if word in self._terms(c)] for word in ("start", "end"))
+            if len(start) == len(end) == 1:
+                yield Origin(relation, (end[0], start[0]), template="{} - {}"), clues
         elif "year" in own and Need.TIME not in asked.needs:
             dates = [column for column in relation.columns if column.category == "D"]
             for column in dates:
@@ -141,7 +159,9 @@ class Options:
     ) -> Iterator[tuple[Origin, Clues]]:
         position = self._index.positions[lookup.target.oid]
         terms = self._wording[asked.name].terms
-        if not specific_terms(terms):
+        target_terms = self._index.lexicon.terms(lookup.target.name)
+        # `book_name` in `books` is no publisher's name.
+        if not specific_terms(set(terms) - set(self._wording[table.name].terms).difference(target_terms)):
             return
         clues = self._clues_for(asked, asked.name, table)
         place = max(self._places[position], key=clues.scores.__getitem__)
@@ -152,8 +172,8 @@ class Options:
         # With two ways to the same table, `buyer_city` says which is meant.
         role = {term for name in lookup.columns for term in self._index.lexicon.terms(name)}
         for origin, own in found:
-            if set(terms) - meanings.GENERIC <= role | set(self._terms(column)) and own["best_term"] > 0.99:
-                own = own | {"recall": 1.0, "worst_term": 1.0, "close": own["precision"]}
+            if set(terms) <= role | set(self._terms(column)) and own["last_term"] > _WELL_NAMED:
+                own = own | _AS_IF_SAME
             if own["worst_term"] >= _WELL_NAMED and not meanings.contradict(terms, role):
                 yield replace(origin, lookup=lookup), own | {"joined": 1.0}
 
@@ -162,20 +182,6 @@ class Options:
         named = set(self._wording[table.name].terms)
         subject = self._wording.readings(asked)[-1].terms
         return not named.isdisjoint(meanings.SUMMARIES) or set(subject) < named
-
-    def _as_if_same(self, terms: tuple[str, ...]) -> Clues:
-        names = (
-            "likeness",
-            "last_term",
-            "meaning",
-            "recall",
-            "precision",
-            "close",
-            "best_term",
-            "worst_term",
-        )
-        rare = {"same_and_rare": rarity(terms, self._index), "specific": specific_terms(terms), "behind": 0}
-        return dict.fromkeys(names, 1.0) | rare
 
     def _clues_for(self, asked: AskedColumn, text: str, table: AskedTable) -> ColumnClues:
         if (asked, text, table) not in self._clues:

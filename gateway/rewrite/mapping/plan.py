@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import NamedTuple
 
 from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.layout import Lookup
@@ -38,6 +39,16 @@ class Choice:
     score: float
 
 
+class Cut(NamedTuple):
+    """A condition that picks the asked table's rows out of the substitute's."""
+
+    column: Column
+    template: str
+
+    def sql(self, *qualifier: str) -> str:
+        return self.template.format(quote_name(*qualifier, self.column.name))
+
+
 @dataclass(slots=True)
 class Substitute:
     """What stands in for one asked table."""
@@ -46,6 +57,8 @@ class Substitute:
     siblings: tuple[Relation, ...] = ()  # further tables, whose rows are added
     distinct: bool = False  # it is repeated over the rows of a wider table
     row_count: Column | None = None  # it is a rollup, and this column counts the rows that were asked for
+    qualifier: str | None = None  # the word of the asked name that narrows the substitute's
+    cut: Cut | None = None
     caveat: str | None = None  # why its rows may not be those that were asked for
 
 

@@ -26,6 +26,7 @@ class Readable:
             names += [name for origin in origins if origin.lookup for name in origin.lookup.columns]
             names += [column.name for column in substitute.relation.columns if table.whole]
             names += [substitute.row_count.name] if substitute.row_count else []
+            names += [substitute.cut.column.name] if substitute.cut else []
             if not all(self.columns(each, *names) for each in (substitute.relation, *substitute.siblings)):
                 return False
             if not all(map(self.origin, origins)):

@@ -1,6 +1,5 @@
 """Searches for the joint mappings of a query's tables and columns, and scores them."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -61,11 +60,12 @@ class Search:
                 specific_terms(self._wording[each.name].terms) for each in demand.columns
             ),
             "nothing_per_link": len(demand.links),
-            "nothing_by_size": math.log(len(self._index.tables)),
         }
 
     def compared_origins(self, plans: list[Plan]) -> Iterator[tuple[AskedColumn, Origin]]:
-        """Where the literals might occur, in the likeliest tables first."""
+        """The best plans' columns, and then all those in which the literals might occur."""
+        for plan in plans[:WIDTH]:
+            yield from ((asked, choice.origin) for asked, choice in plan.choices.items() if choice.origin)
         placings = ((table, each.relation) for plan in plans for table, each in plan.substitutes.items())
         for table, relation in dict.fromkeys(placings):
             for asked in self._columns:
@@ -95,7 +95,12 @@ class Search:
         for _, chosen, links in beam[:WIDTH]:
             plan = Plan({table: Substitute(relation) for table, relation in relations.items()}, chosen)
             named = [clues[at] for clues, at in zip(self._table_clues, combination, strict=True)]
-            plan.clues = [*self._grain.judge(plan, named), spread, dict(Counter(links))]
+            plan.clues = [
+                *self._grain.judge(plan, named, values),
+                spread,
+                dict(Counter(links)),
+                _habits(plan),
+            ]
             plan.score = sum(map(weigh, plan.clues)) + sum(choice.score for choice in chosen.values())
             yield plan
 
@@ -116,6 +121,17 @@ class Search:
         return score + choice.score, chosen, links
 
 
+def _habits(plan: Plan) -> Clues:
+    """Whoever gets one name of a kind exactly right tends to know the others too."""
+    columns = ["identical_and_rare" in choice.clues for choice in plan.choices.values()]
+    tables = [table.name == each.relation.name for table, each in plan.substitutes.items()]
+    rare = sum(choice.clues.get("identical_and_rare", 0) for choice in plan.choices.values())
+    return {
+        "all_columns_identical": min(rare, 1.5) * all(columns),
+        "all_tables_identical": all(tables),
+    }
+
+
 def _keeps_name(asked: AskedColumn, origin: Origin) -> bool:
     return origin.column is not None and origin.column.name == asked.name
 
@@ -127,7 +143,7 @@ def _column_of(choice: Choice) -> KnownColumn | None:
 
 def _with_values(asked: AskedColumn, choices: list[Choice], values: Values | None) -> Iterator[Choice]:
     for choice in choices:
-        if not (values and asked.comparisons and choice.origin):
+        if not (values and choice.origin):
             yield choice
         elif (clues := values.clues(asked, choice.origin)) is not None:
             yield replace(choice, clues=choice.clues | clues, score=choice.score + weigh(clues))

@@ -5,17 +5,19 @@ import numpy as np
 from gateway.models.encoders import Vectors
 from gateway.rewrite.index import Index
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand
+from gateway.rewrite.mapping.column_clues import rarity
 from gateway.rewrite.mapping.wording import Wording, overlap, specific_terms
 from gateway.rewrite.names.lexicon import Phrase
 
 Combination = tuple[int, ...]  # for each asked table, a position in the index
 
-WIDTH = 24
+WIDTH = 16
 _GAP = 11.0  # combinations that score this much less than the best are left out
 
 # Rough counterparts of the weights that the close look uses.
-_TABLE_NAME, _COLUMN_NAME, _TOPIC = 9.0, 7.0, 5.0
-_SAME_SCHEMA, _FOREIGN_KEY, _LOOKUP = 4.0, 3.0, 2.5
+_TABLE_NAME, _COLUMN_NAME, _TOPIC = 9.0, 7.0, 8.0
+_IDENTICAL = 0.15
+_SAME_SCHEMA, _FOREIGN_KEY, _LOOKUP = 6.5, 4.5, 3.5
 
 
 def shortlist(demand: Demand, wording: Wording, index: Index) -> list[Combination]:
@@ -53,6 +55,7 @@ def _best_columns(column: AskedColumn, wording: Wording, index: Index) -> Vector
     readings = wording.readings(column)
     likeness = np.max([_likeness(phrase, index) for phrase in readings], axis=0)
     by_column = np.maximum(likeness[index.column_names], likeness[index.column_comments])
+    by_column[by_column > 0.99] += _IDENTICAL * rarity(column.name, index)
     weight = _COLUMN_NAME * (0.6 + 0.3 * min(specific_terms(readings[0].terms), 2))
     best: Vectors = np.maximum.reduceat(by_column, index.column_starts[:-1]) * np.float32(weight)
     np.maximum.at(best, index.layout.lookup_from, best[index.layout.lookup_to] - np.float32(_LOOKUP))

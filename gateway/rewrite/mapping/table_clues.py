@@ -1,6 +1,5 @@
 """What speaks for a table as the one that a name means, before its columns are mapped."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,13 +19,13 @@ def table_clues(
     lexicon = index.lexicon
     names, comments = index.table_names[positions], index.table_comments[positions]
     by_name, by_comment = overlap(lexicon, phrase, names), overlap(lexicon, phrase, comments)
-    by_schema = overlap(lexicon, phrase, index.schema_names[positions])
     arrays = {
         "table_meaning": np.maximum(phrase.cosines[names], phrase.cosines[comments]),
         "table_recall": np.maximum(by_name.recall, by_comment.recall),
         "table_precision": np.maximum(by_name.precision, 0.8 * by_comment.recall),
         "table_topic": index.topics[positions] @ wording.topic(table),
-        "schema_recall": by_schema.recall,
+        "schema_topic": index.schema_topics[index.layout.schemas[positions]] @ wording.topic(table),
+        "schema_meaning": phrase.cosines[index.schema_names[positions]],
     }
     found = {}
     for at, position in enumerate(positions):
@@ -41,14 +40,12 @@ def table_clues(
         is_same = "".join(ours) == "".join(theirs) or (contained and not extra)
         clues = {name: float(values[at]) for name, values in arrays.items()}
         if is_same:
-            clues |= {"table_same": 1, "table_meaning": 1, "table_recall": 1, "table_precision": 1}
+            clues |= {"table_meaning": 1, "table_recall": 1, "table_precision": 1}
         clues |= {
             "table_narrower": contained and not is_same,
             "table_initials": len(ours) == 1 < len(theirs) and abbreviates(ours[0], theirs),
             "table_contradicts": meanings.contradict(ours, theirs),
             "table_in_columns": 0 if is_same else float(phrase.cosines[columns].max()),
-            "table_rows": math.log10(min(max(relation.row_estimate or 0, 10), 1000)),
-            "table_links": math.log(1 + min(len(index.layout.neighbours[position]), 4)),
             "table_empty": relation.row_estimate == 0 and not relation.children,
             "table_partition": bool(relation.parents) and not is_same,
             "on_search_path": relation.schema in task.request.session.search_path,

@@ -10,7 +10,7 @@ from pglast import ast
 
 from gateway.catalog.objects import Column, Kind, Relation
 from gateway.rewrite.mapping.asked import AskedColumn, Demand
-from gateway.rewrite.mapping.plan import Origin
+from gateway.rewrite.mapping.plan import Cut, Origin, Substitute
 from gateway.rewrite.mapping.readable import Readable
 from gateway.rewrite.mapping.weights import Clues
 from gateway.rewrite.task import Task
@@ -20,7 +20,7 @@ SAMPLE_ROWS = 5000
 _TESTS_PER_COLUMN = 3
 _TESTS_PER_PROBE = 96
 _LONGEST_LITERAL = 200
-_TIMEOUT = 0.15
+TIMEOUT = 0.15
 _KEEP_SECONDS = 60
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
@@ -52,15 +52,26 @@ class Values:
             if tests := [test for operator, value in constants if (test := _test(operator, value))]:
                 self._tests[column] = tests
 
-    async def probe(self, origins: Iterable[tuple[AskedColumn, Origin]]) -> None:
+    async def probe(
+        self, origins: Iterable[tuple[AskedColumn, Origin]], narrowed: Iterable[Substitute]
+    ) -> None:
         """The likeliest origins come first, since only so many are tested."""
+        conditions = [
+            (each.relation, cut.column, cut.sql())
+            for each in narrowed
+            for cut in _possible_cuts(each.relation, each.qualifier)
+        ] + [
+            (origin.relation, origin.column, condition)
+            for asked, origin in origins
+            if origin.column
+            for condition in [_condition(test, origin.column) for test in self._tests.get(asked, ())]
+            or [_is_filled(origin.column)]
+        ]
         wanted: dict[tuple[Relation, str], Column] = {}
-        for asked, origin in origins:
-            relation, column = origin.relation, origin.column
-            if column and relation.kind is not Kind.FOREIGN_TABLE and self._readable.origin(origin):
-                for test in self._tests.get(asked, ()):
-                    if len(wanted) < _TESTS_PER_PROBE and (condition := _condition(test, column)):
-                        wanted[relation, condition] = column
+        for relation, column, condition in conditions:
+            is_cheap = relation.kind is not Kind.FOREIGN_TABLE and len(wanted) < _TESTS_PER_PROBE
+            if condition and is_cheap and self._readable.columns(relation, column.name):
+                wanted[relation, condition] = column
         batches: dict[bool, dict[Relation, dict[str, Column]]] = defaultdict(lambda: defaultdict(dict))
         for (relation, condition), column in wanted.items():
             kept = self._kept(relation, condition)
@@ -76,14 +87,24 @@ class Values:
         """None if Postgres would not even compare the column with the literals."""
         tests, column = self._tests.get(asked), origin.column
         clues: Clues = defaultdict(float)
-        if not tests or not column:
+        if not column:
             return clues
+        if not tests:
+            filled = self._findings.get((origin.relation, _is_filled(column)))
+            return {"column_empty": bool(filled and not filled.some and origin.relation.row_estimate != 0)}
         for test in tests:
             if not _is_comparable(test, column):
                 return None
             finding = self._findings.get((origin.relation, _condition(test, column) or ""))
             clues[_clue(test, finding)] += 1 / len(tests)
         return clues
+
+    def cuts(self, relation: Relation, term: str) -> list[Cut]:
+        """One for each column in which the term was found as a value."""
+        findings = (
+            (cut, self._findings.get((relation, cut.sql()))) for cut in _possible_cuts(relation, term)
+        )
+        return [cut for cut, finding in findings if finding and finding.some]
 
     async def _ask(self, batch: dict[Relation, dict[str, Column]]) -> None:
         parts = []
@@ -95,7 +116,7 @@ class Values:
                 f"FROM {quote_name(relation.schema, relation.name)} LIMIT {SAMPLE_ROWS}) AS sample"
             )
         relations = list(batch)
-        for place, size, passed in await self._task.prober.rows(" UNION ALL ".join(parts), _TIMEOUT) or ():
+        for place, size, passed in await self._task.prober.rows(" UNION ALL ".join(parts), TIMEOUT) or ():
             relation, rows = relations[int(place or 0)], int(size or 0)
             for condition, count in zip(batch[relation], (passed or "").strip("{}").split(","), strict=True):
                 expires = time.monotonic() + _KEEP_SECONDS
@@ -110,6 +131,13 @@ class Values:
         return self._task.memo((_Finding, relation.oid, condition), list)
 
 
+def _possible_cuts(relation: Relation, term: str | None) -> list[Cut]:
+    if term is None or not term.isalnum():
+        return []
+    template = f"pg_catalog.lower(CAST({{}} AS pg_catalog.text)) = {quote_literal(term)}"
+    return [Cut(column, template) for column in relation.columns if column.category in "SE"]
+
+
 def _test(operator: str, constant: ast.A_Const | None) -> _Test | None:
     match constant.val if constant else None:
         case ast.String(sval=str(text)) if len(text) <= _LONGEST_LITERAL:
@@ -117,6 +145,10 @@ def _test(operator: str, constant: ast.A_Const | None) -> _Test | None:
         case ast.Integer(ival=number) | ast.Float(fval=number):
             return _Test(operator, str(number), False)
     return None
+
+
+def _is_filled(column: Column) -> str:
+    return quote_name(column.name) + (" <> ''" if column.category == "S" else " IS NOT NULL")
 
 
 def _is_comparable(test: _Test, column: Column) -> bool:

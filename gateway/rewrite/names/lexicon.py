@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.models.embedding import Embedder
-from gateway.models.encoders import Vectors
+from gateway.models.encoders import Vectors, unit
 from gateway.rewrite.names.meanings import GENERIC
 from gateway.rewrite.names.spelling import singular, spelling_likeness
 from gateway.rewrite.names.words import FILLERS, Splitter
@@ -17,6 +17,7 @@ from gateway.rewrite.names.words import FILLERS, Splitter
 Rows = NDArray[np.intp]
 
 _MAX_TERMS = 8
+_COMMON_WORDS = 8000
 _UNRELATED_COSINE = 0.25  # what two words typically reach that have nothing to do with each other
 
 
@@ -45,6 +46,10 @@ class Lexicon:
         self._text_rows = {text: self._phrase_rows[phrase] for text, phrase in spoken.items()}
         self.vectors: Vectors = self._embed(phrases, previous)
 
+        words = [word for word in embedder.vocabulary if word.isalpha() and len(word) > 3]
+        # Vague words lie near the middle of the language, and so near every other word.
+        self.middle: Vectors = unit(embedder.embed_lasting(words[:_COMMON_WORDS:40]).sum(axis=0))
+        self.vagueness: Vectors = self.vectors @ self.middle
         self.terms_of = [terms.get(phrase, (phrase,)) for phrase in phrases]
         self.term_rows = np.zeros((_MAX_TERMS, len(phrases)), np.intp)
         for row, each in enumerate(self.terms_of):

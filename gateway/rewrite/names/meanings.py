@@ -13,6 +13,7 @@ IDENTIFIERS = _words("id key code number uuid guid pk fk ref reference")
 LABELS = _words("name title label")
 TIMES = _words("date time timestamp datetime year month week day quarter hour")
 COUNTS = _words("count number n")
+RATIOS = _words("percent percentage rate ratio share fraction proportion")
 # They say what sort of column it is, and little of what it is about.
 GENERIC = IDENTIFIERS | LABELS | _words("date type description detail value status total count amount other")
 # They decorate a table's name without changing what its rows are.
@@ -58,6 +59,7 @@ _CONTRASTS = [
         "win winner won|loss loser lost",
         "buyer|seller",
         "debit|credit",
+        "net|gross",
         "import|export",
         "planned expected|actual",
         "previous|next",
@@ -73,6 +75,10 @@ _SIDES = {
     for group, sides in enumerate(_CONTRASTS)
     for side, words in enumerate(sides)
     for word in words
+}
+
+_ROLES = {
+    _SIDES[word][0] for word in ("start", "source", "departure", "billing", "home", "win", "buyer", "debit")
 }
 
 _UNITS = {
@@ -102,6 +108,13 @@ def contradict(left: Collection[str], right: Collection[str]) -> bool:
     """As `start_date` and `end_date` do, or `line_1` and `line_2`."""
     ours, theirs = _stances(left), _stances(right)
     return any(group in theirs and not sides & theirs[group] for group, sides in ours.items())
+
+
+def drops_side(asked: Collection[str], found: Collection[str]) -> bool:
+    """As `city` does for `billing_city`."""
+    return any(_SIDES[term][0] in _ROLES for term in asked if term in _SIDES) and not (
+        _stances(asked).keys() & _stances(found).keys()
+    )
 
 
 def _stances(terms: Collection[str]) -> dict[int, set[int | str]]:
