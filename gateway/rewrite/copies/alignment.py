@@ -8,7 +8,7 @@ from gateway.rewrite.copies.origins import Input
 
 _SURE = 0.8
 _IN_PLACE = 2.0  # ETL jobs mostly keep the order of the columns
-_IN_STEP = 1.2
+_IN_STEP = 0.9
 _WITHOUT_ORDER = 0.8
 _MIN_ORDERLINESS = 0.75
 

@@ -40,6 +40,7 @@ STALE = _pattern(
 INVENTED = _pattern(
     r"synthetic | simulat | fake | dummy | mock | (?:test|demo|training)\ data | forecasts?\b | projected"
 )
+RELATIVE = _pattern(r"(?:that|which|whose|where)\ (?:\w+\ )?(?:is|are|was|were|had|has|have|did)\b")
 ABSENCE = _pattern(r"null | missing | known | recorded | blank")
 NOT_ADDITIVE = _pattern(r"(?:not|non|never)[ -](?:be\ )?(?:add|sum)")
 COMPLETE = _pattern(r"all\b | every\b | each\b | one\ row\ per | copy\ of | complete\b")

@@ -20,6 +20,7 @@ class Label:
     gist: Terms  # of its comment's opening
     comment: Terms
     context: Terms  # what its name may add or leave out without changing its meaning, such as the table's
+    is_quantity: bool = False  # a copy may hold another that was computed from it
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,15 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
     elif shares_subject and not added:
         score = _DROPPED_SIDE if any(map(is_one_sided, dropped)) else _DROPPED_WORD
     else:
-        score = _by_meaning(source, copy, dropped, added, wording) + 0.1 * shares_subject
+        score = _by_meaning(source, copy, dropped, added, wording)
+        # `entry_mode` may well be `entry_method`, but `list_price` is not `sale_price`.
+        shares_noun = shares_subject and not {source.terms[-1], copy.terms[-1]} & {*dropped, *added}
+        if shares_subject and not shares_noun:
+            score += 0.2
+        elif source.is_quantity and dropped and added:
+            score = max(0.0, score - 0.1 - 0.1 * shares_noun)
+        else:
+            score += 0.1 * shares_noun
     score -= 0.1 * is_respelled
     if score < _BY_COMMENT:
         by_comment = max(_described(source, copy, wording), _described(copy, source, wording))
@@ -94,8 +103,8 @@ def _by_meaning(source: Label, copy: Label, dropped: Terms, added: Terms, wordin
         kind = tuple(term for term in bare if term not in subjects(bare))
         score = max(wording.meaning(dropped or added, kind), score / 2, 0.15 if kind else 0)
     elif not all(map(wording.is_word, (*dropped, *added))) and left[0][0] == right[0][0]:
-        score = max(score, 0.15)  # an embedding knows nothing of a house abbreviation
-    return min(score + 0.06 * same_kind, 0.6)
+        score = max(score, 0.07)  # an embedding knows nothing of a house abbreviation
+    return min(score + 0.04 * same_kind, 0.6)
 
 
 def _described(one: Label, other: Label, wording: Wording) -> float:

@@ -24,7 +24,7 @@ _AGGREGATES = {
         "avg": "average mean",
         "max": "maximum highest peak largest longest latest last slowest biggest greatest hi",
         "min": "minimum lowest smallest shortest earliest first fastest least lo",
-        "count": "count ct n number",
+        "count": "count ct n number with",
         "sum": "sum total tot ttl summed",
     }.items()
 }
@@ -60,8 +60,7 @@ def _readings(
             yield _dimension(reader, source, column)
         return
     terms = reader.wording.terms(source.column.name)
-    is_label = source.reference or source.unique or kinds(terms) & {"id", "code"}
-    is_quantity = kind == "number" and not is_label
+    is_quantity = kind == "number" and not reader.source.is_label(source)
     if aggregate == "distinct":
         yield _counted(reader, source, column, f"count(DISTINCT {source.sql})", ignoring)
     elif aggregate in ("min", "max", "avg"):
@@ -69,7 +68,7 @@ def _readings(
     elif aggregate != "other":
         # `guest_count` is the sum of `guests`, but `score_count` counts the scores that are there.
         is_tally = "count" in kinds(terms) or "quantity" in terms or source.column.name.lower().endswith("s")
-        if is_quantity and (aggregate != "count" or is_tally):
+        if is_quantity and (aggregate != "count" or (is_tally and "with" not in ignoring)):
             summed = _measured(reader, source, column, "sum", ignoring)
             yield summed if aggregate or not summed else _if_summed(reader, summed, column, row_counter)
         if is_integer(column) and kind == "boolean":
@@ -130,8 +129,9 @@ def _measured(
         for text in ((each.column.name,) if family(each.column) == "boolean" else each.origin.table.checks)
         for term in wording.terms(text)
     ]
-    if comments.says(comments.RESTRICTED, column.comment) or any(
-        term in conditions and term not in reader.source.context(source) for term in added
+    is_named = any(term in conditions and term not in reader.source.context(source) for term in added)
+    if is_named or any(
+        comments.says(each, column.comment) for each in (comments.RESTRICTED, comments.RELATIVE)
     ):
         return replace(reading, flaw="it covers only some rows")
     return reading
@@ -188,8 +188,8 @@ def _counted(reader: Reader, source: Input, column: Column, sql: str, ignoring: 
     ignoring += tuple(
         term for term in wording.terms(column.name) if "DISTINCT" not in sql and wording.among(term, rows)
     )
-    likeness = reader.likeness(source, column, (*ignoring, "with", "known", "non", "null"), counting=True)
-    if likeness is None:
+    likeness = reader.likeness(source, column, (*ignoring, "known", "non", "null"), counting=True)
+    if likeness is None or not reader.source.column_terms.isdisjoint(likeness.added):
         return None
     is_restricted = comments.says(comments.RESTRICTED, column.comment)
     is_conditional = (is_restricted and not comments.says(comments.ABSENCE, column.comment)) or any(

@@ -116,6 +116,8 @@ class Reader:
                 return None
         elif family(source.column) == "time":
             label, copy = (replace(each, terms=(*subjects(each.terms), "date")) for each in (label, copy))
+        elif family(source.column) == "number" and not self.source.is_label(source):
+            label = replace(label, is_quantity=True)
         best = compare(label, copy, self.wording)
         if best and best.score < _ALIAS and subjects(copy.terms):
             aliases = (subjects(self.wording.terms(alias)) for alias in self.source.aliases(source))

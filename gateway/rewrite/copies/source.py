@@ -9,7 +9,7 @@ from gateway.rewrite.copies.origins import Input, Origin, first_key, inputs_of, 
 from gateway.rewrite.copies.shelf import Shelf
 from gateway.rewrite.copies.subjects import NAMED, subject_likeness, table_terms
 from gateway.rewrite.copies.vocabulary import COMMONPLACE, NAME_PARTS, PERSONAL
-from gateway.rewrite.copies.wording import Terms, subjects
+from gateway.rewrite.copies.wording import Terms, kinds, subjects
 
 _NAME = r'(?:\w+|"[^"]+")'
 # As pg_get_viewdef prints a renamed column: on a line of its own.
@@ -40,6 +40,11 @@ class Source:
             terms = [term for name in names for term in self._wording.terms(name)]
             self._contexts[origin] = subjects((*table_terms(origin.table, self._wording), *terms))
         return self._contexts[origin]
+
+    def is_label(self, source: Input) -> bool:
+        """Whether its numbers name things rather than measure them."""
+        named = kinds(self._wording.terms(source.column.name)) & {"id", "code"}
+        return bool(source.reference or source.unique or named)
 
     def is_personal(self, source: Input) -> bool:
         if source not in self._personal:

@@ -46,9 +46,9 @@ CONTRASTS = tuple(
     inbound incoming upload import imported | outbound outgoing download export exported
     old previous prior original | new current
     primary | secondary
-    street | city town | county | state province | country | zip postal postcode
+    street | city town | county | state province | region | country | zip postal postcode
     email | phone telephone | fax
-    weight | height | width | depth
+    weight | height | width | length | depth
     latitude lat | longitude lon lng
     hourly | daily | weekly | monthly | annual yearly
     """.strip().splitlines()

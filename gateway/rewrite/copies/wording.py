@@ -56,7 +56,14 @@ class Wording:
         return sum(any(self.among(term, terms) for term in subjects(self.terms(c.name))) for c in columns)
 
     def _words(self, text: str) -> Terms:
-        return split_name(text, self._index.words, self._index.embedder.vocabulary)
+        dictionary = self._index.embedder.vocabulary
+        words = split_name(text, self._index.words, dictionary)
+        # The plural of a short form, as in `txns`.
+        stems = (self._index.words(singular(word)) if word not in dictionary else () for word in words)
+        return tuple(
+            f"{stem[0]}s" if len(stem) == 1 and len(stem[0]) > len(word) else word
+            for word, stem in zip(words, stems, strict=True)
+        )
 
     def _terms(self, text: str) -> Terms:
         words = [word for word in self.words(text) if word] or ["?"]
