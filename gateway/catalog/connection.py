@@ -91,27 +91,35 @@ class ServicePool:
         )
 
     def _explain(self, error: Exception) -> str:
-        if isinstance(error, ValueError):  # its text can quote a password that was taken for a port
+        cause = str(error).partition("\n")[0] or "timed out"
+        if isinstance(error, asyncpg.ClientConfigurationError) and "DSN" not in cause:
+            return f"the upstream URL is not valid: {cause}"
+        if isinstance(error, ValueError) and not isinstance(error, ssl.SSLError):
+            # Its text can quote a password that was taken for a port.
             return (
                 "the upstream URL is not valid: write postgresql://ROLE@HOST:PORT/DATABASE, "
                 "with any of @ : / ? # in a password percent-encoded"
-                if not isinstance(error, asyncpg.ClientConfigurationError) or "DSN" in str(error)
-                else f"the upstream URL is not valid: {str(error).splitlines()[0]}"
             )
-        server = urlsplit(self._url).netloc.rpartition("@")[2] or "the default address"
-        cause = str(error).partition("\n")[0] or "timed out"
         if isinstance(error, asyncpg.InvalidPasswordError):
             advice = "put the right password in the upstream URL, PGPASSWORD or ~/.pgpass"
         elif isinstance(error, asyncpg.InsufficientPrivilegeError):
             advice = "grant CONNECT on it to the upstream role"
+        elif isinstance(error, asyncpg.CannotConnectNowError | asyncpg.TooManyConnectionsError):
+            advice = "wait until it takes connections"
         elif isinstance(error, asyncpg.PostgresError):
             advice = "check the role and the database in the upstream URL"
+        elif isinstance(error, ssl.SSLCertVerificationError):
+            cause = f"its certificate could not be verified: {error.verify_message}"
+            advice = "check sslrootcert and the host name in the upstream URL"
         elif isinstance(error, ssl.SSLError) or "SSL" in cause:
-            advice = "check sslmode and sslrootcert in the upstream URL"
+            advice = "check sslmode, sslrootcert, sslcert and sslkey in the upstream URL"
+        elif isinstance(error, FileNotFoundError | PermissionError):
+            advice = "check the socket folder and the certificate files that the upstream URL names"
         else:
             cause = os.strerror(error.errno) if isinstance(error, ConnectionError) and error.errno else cause
             advice = "check that it is running, and the host and port in the upstream URL"
-        return f"cannot connect to Postgres at {server} ({cause}): {advice}"
+        server = urlsplit(self._url).netloc.rpartition("@")[2]
+        return f"cannot connect to Postgres{f' at {server}' if server else ''} ({cause}): {advice}"
 
 
 async def _set_up(connection: Connection) -> None:

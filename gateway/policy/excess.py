@@ -1,6 +1,7 @@
 """Finds the grants that give a role more than its policy does."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gateway.catalog.acl import REACH_NO_COLUMN
@@ -15,6 +16,24 @@ class Excess(NamedTuple):
     relation: Relation
     decision: Decision  # of the rules alone
     grants: tuple[Grant, ...]
+
+
+def peers(accesses: Sequence[Access]) -> dict[Access, list[str]]:
+    """One access for all roles that differ only in name, as the many members of one group do."""
+    if not accesses:
+        return {}
+    catalog = accesses[0].catalog
+    definers = (function.definer for function in catalog.functions.values() if function.definer)
+    distinct = set(catalog.dependencies.powerful_roles)
+    for things in (catalog.relations.values(), catalog.schemas.values(), definers):
+        for thing in things:
+            distinct.update([thing.owner or PUBLIC], (grant.grantee for grant in thing.grants))
+    groups: dict[object, list[Access]] = defaultdict(list)
+    for access in accesses:
+        role = catalog.roles[access.role]
+        alike = id(access.policy), role.member_of, role.inherits
+        groups[role.name if role.superuser or role.name in distinct else alike].append(access)
+    return {group[0]: [access.role for access in group] for group in groups.values()}
 
 
 def excess_grants(access: Access) -> list[Excess]:
@@ -33,7 +52,7 @@ def beyond_grants(access: Access) -> Iterator[str]:
     catalog = access.catalog
     denied = [relation for relation, _ in denied_relations(access)]
     for role in sorted(catalog.memberships(access.role)) if denied else ():
-        subject = role if role == access.role else f"{access.role} is a member of {role}, which"
+        subject = role if role == access.role else f"{role}, a group of theirs,"
         if catalog.is_superuser(role):
             yield f"{subject} is a superuser"
         elif role in BLANKET_ROLES:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from gateway.catalog.acl import REACH_NO_COLUMN
 from gateway.catalog.objects import PUBLIC, Function, Grant, Kind, Relation
 from gateway.policy.access import Access
-from gateway.policy.excess import excess_grants
+from gateway.policy.excess import excess_grants, peers
 from gateway.policy.matching import Matcher
 from gateway.policy.rules import Action
 from gateway.sql.text import quote_name
@@ -23,6 +23,12 @@ _COLUMN_PRIVILEGES = ("SELECT", "INSERT", "UPDATE", "REFERENCES")
 class _Right(NamedTuple):
     privilege: str
     column: str | None = None
+
+
+class _Role(NamedTuple):
+    name: str
+    grantees: frozenset[str]
+    bounds: tuple[Access, ...]  # the policies that limit what it is given back
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,31 +47,23 @@ def grant_statements(first: Access, *others: Access) -> list[str]:
     catalog = first.catalog
     bounds: dict[str, list[Access]] = defaultdict(list)  # what a group is given, its members are given too
     excesses: dict[str, tuple[_Securable, set[Grant]]] = {}
-    for access in (first, *others):
-        for role in catalog.memberships(access.role):
+    for access, names in peers([first, *others]).items():
+        for role in catalog.memberships(access.role).union(names):
             bounds[role].append(access)
         for target, grants in _excesses(access):
             excesses.setdefault(target.name, (target, set()))[1].update(grants)
     ordinary = (name for name, role in catalog.roles.items() if not role.superuser and name[:3] != "pg_")
     groups_first = sorted(ordinary, key=lambda name: (len(catalog.memberships(name)), name))
-
+    roles = [_Role(name, catalog.grantees(name), tuple(bounds[name])) for name in groups_first]
     statements: list[str] = []
     for _, (target, excess) in sorted(excesses.items()):
         revoked = _with_dependants(target, excess)
-        statements += _revokes(target, revoked)
-        left = [grant for grant in target.grants if grant not in revoked]
-        for role in groups_first:
-            grantees = catalog.grantees(role)
-            had = _rights(grant for grant in revoked if grant.grantee in grantees)
-            has = _rights(grant for grant in left if grant.grantee in grantees)
-            if had and (lacking := _lacking(_narrow(had, target, bounds[role]), has)):
-                left += (Grant(role, frozenset({name}), role, column) for name, column in lacking)
-                statements.append(_grant(target, lacking, role))
+        statements += [*_revokes(target, revoked), *_grants_back(target, revoked, roles)]
     return statements
 
 
-def missing_grants(access: Access) -> list[str]:
-    """Statements that would let the role read what a rule allows and no grant covers."""
+def missing_grants(access: Access, roles: Sequence[str]) -> list[str]:
+    """Statements that would let the role and its peers read what a rule allows and no grant covers."""
     catalog, role, matcher = access.catalog, access.role, Matcher(access.policy.rules)
     schemas, statements = set(), []
     for relation in sorted(catalog.relations.values(), key=lambda relation: relation.full_name):
@@ -76,8 +74,8 @@ def missing_grants(access: Access) -> list[str]:
         if wanted and not catalog.can_use_schema(role, relation.schema):
             schemas.add(relation.schema)
         if lacking := _lacking(wanted, _rights(catalog.held(role, relation))):
-            statements.append(_grant(target, lacking, role))
-    usage = [f"GRANT USAGE ON SCHEMA {quote_name(name)} TO {_grantee(role)};" for name in sorted(schemas)]
+            statements.append(_grant(target, lacking, *roles))
+    usage = [f"GRANT USAGE ON SCHEMA {quote_name(name)} TO {_grantees(roles)};" for name in sorted(schemas)]
     return usage + statements
 
 
@@ -123,10 +121,26 @@ def _revokes(target: _Securable, revoked: set[Grant]) -> Iterator[str]:
     for grantee, grantor in sorted(pairs, key=lambda pair: -distance(pair[1], frozenset({target.owner}))):
         if grantor != target.owner:
             yield f"SET ROLE {quote_name(grantor)};"
-            yield f"REVOKE ALL ON {target.name} FROM {_grantee(grantee)};"
+            yield f"REVOKE ALL ON {target.name} FROM {_grantees([grantee])};"
             yield "RESET ROLE;"
-    if direct := sorted(_grantee(grantee) for grantee, grantor in pairs if grantor == target.owner):
-        yield f"REVOKE ALL ON {target.name} FROM {', '.join(direct)};"
+    if direct := [grantee for grantee, grantor in pairs if grantor == target.owner]:
+        yield f"REVOKE ALL ON {target.name} FROM {_grantees(direct)};"
+
+
+def _grants_back(target: _Securable, revoked: set[Grant], roles: Sequence[_Role]) -> Iterator[str]:
+    left = [grant for grant in target.grants if grant not in revoked]
+    holders = {grant.grantee for grant in target.grants}
+    lost: dict[object, set[_Right]] = {}
+    for role in roles:
+        position = role.grantees & holders, role.bounds
+        if position not in lost:
+            had = _rights(grant for grant in revoked if grant.grantee in role.grantees)
+            has = _rights(grant for grant in left if grant.grantee in role.grantees)
+            lost[position] = _lacking(_narrow(had, target, role.bounds), has)
+        if rights := lost[position]:
+            holders.add(role.name)
+            left += (Grant(role.name, frozenset({name}), role.name, column) for name, column in rights)
+            yield _grant(target, rights, role.name)
 
 
 def _rights(grants: Iterable[Grant]) -> set[_Right]:
@@ -157,13 +171,13 @@ def _lacking(wanted: set[_Right], held: set[_Right]) -> set[_Right]:
     return {right for right in wanted - held if right.column is None or right.privilege not in on_table}
 
 
-def _grant(target: _Securable, rights: set[_Right], role: str) -> str:
+def _grant(target: _Securable, rights: set[_Right], *roles: str) -> str:
     privileges = []
     for privilege in sorted({right.privilege for right in rights}, key=lambda name: (name != "SELECT", name)):
         columns = [quote_name(column) for column in target.columns if _Right(privilege, column) in rights]
         privileges.append(f"{privilege} ({', '.join(columns)})" if columns else privilege)
-    return f"GRANT {', '.join(privileges)} ON {target.name} TO {_grantee(role)};"
+    return f"GRANT {', '.join(privileges)} ON {target.name} TO {_grantees(roles)};"
 
 
-def _grantee(name: str) -> str:
-    return "PUBLIC" if name == PUBLIC else quote_name(name)
+def _grantees(names: Iterable[str]) -> str:
+    return ", ".join("PUBLIC" if name == PUBLIC else quote_name(name) for name in names)

@@ -16,6 +16,7 @@ from gateway.demo.postgres import ThrowawayPostgres
 from gateway.errors import UserError
 from tests.fixtures.catalogs import until
 from tests.fixtures.postgres import ROLES, Database
+from tests.fixtures.programs import require_program
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +96,32 @@ def own_server():
     with ThrowawayPostgres(password="postgres") as server:
         Database(server, "postgres").run(ROLES)
         yield server
+
+
+async def test_sslmode_means_what_libpq_means(follow, tmp_path):
+    for name in ("server", "stranger"):
+        options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+        files = f"-keyout {name}.key -out {name}.crt -addext subjectAltName=DNS:localhost"
+        command = [require_program("openssl"), "req", *options.split(), *files.split()]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    files = {name: (tmp_path / name).read_bytes() for name in ("server.key", "server.crt")}
+    with ThrowawayPostgres({"ssl": "on"}, ["hostnossl all all all reject"], files) as server:
+        right, wrong = (f"sslrootcert={tmp_path}/{name}.crt" for name in ("server", "stranger"))
+        for host, query, works in [
+            ("127.0.0.1", "sslmode=allow", True),
+            ("127.0.0.1", "sslmode=require", True),
+            ("127.0.0.1", f"sslmode=require&{wrong}", False),
+            ("127.0.0.1", f"sslmode=verify-ca&{right}", True),
+            ("127.0.0.1", f"sslmode=verify-full&{right}", False),
+            ("localhost", f"sslmode=verify-full&{right}", True),
+            ("localhost", "sslrootcert=system", False),
+        ]:
+            url = f"{server.url().replace('127.0.0.1', host)}?{query}"
+            if works:
+                await (await follow(url)).catalogs.close()
+            else:
+                with pytest.raises(UserError, match="certificate could not be verified"):
+                    await follow(url)
 
 
 async def test_it_outlives_a_restart(own_server, follow, monkeypatch):

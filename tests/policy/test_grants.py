@@ -85,6 +85,18 @@ async def test_exactly_what_the_policy_denies_is_taken_away(database, accesses):
             assert not ann.guarded and not bob.guarded and not grant_statements(ann, bob)
 
 
+async def test_members_that_differ_only_in_name_are_all_covered(database, accesses):
+    database.run("""
+        CREATE ROLE crowd; CREATE ROLE crowd_1 IN ROLE crowd; CREATE ROLE crowd_2 IN ROLE crowd;
+        CREATE ROLE crowd_3 IN ROLE crowd; CREATE ROLE outsider IN ROLE crowd;
+        CREATE TABLE hidden (a int); GRANT SELECT ON hidden TO crowd, crowd_3""")
+    policy = "roles: crowd_?\ndefault: allow\ndeny: hidden"
+    assert grant_statements(*await accesses("crowd_1", "crowd_2", "crowd_3", policy=policy)) == [
+        "REVOKE ALL ON public.hidden FROM crowd, crowd_3;",
+        "GRANT SELECT ON public.hidden TO outsider;",
+    ]
+
+
 async def test_sequences_and_routines_that_read_for_their_caller(database, accesses):
     database.run("""
         CREATE SCHEMA t; GRANT USAGE ON SCHEMA t TO PUBLIC;
@@ -104,7 +116,7 @@ async def test_sequences_and_routines_that_read_for_their_caller(database, acces
 async def test_only_what_a_rule_names_is_offered_as_a_missing_grant(database, accesses):
     database.run("CREATE SCHEMA u; CREATE TABLE u.named (a int, b int); CREATE TABLE u.unnamed (a int)")
     policy = "roles: g_ann\ndefault: allow\nallow: u.named\ndeny: {table: u.*, columns: b}"
-    assert missing_grants(*await accesses("g_ann", policy=policy)) == [
+    assert missing_grants(*await accesses("g_ann", policy=policy), ["g_ann"]) == [
         "GRANT USAGE ON SCHEMA u TO g_ann;",
         "GRANT SELECT (a) ON u.named TO g_ann;",
     ]

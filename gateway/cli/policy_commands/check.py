@@ -11,6 +11,7 @@ from gateway.cli.options import with_settings
 from gateway.cli.policy_commands.common import (
     counted,
     json_option,
+    listed,
     print_table,
     read_catalog,
     required_policies,
@@ -20,7 +21,6 @@ from gateway.policy.review.finding import Finding, Topic
 from gateway.policy.review.findings import findings
 from gateway.settings import Settings
 
-_MOST_ROLES_SHOWN = 4
 _HEADINGS = {
     Topic.UNMATCHED: "names that match nothing",
     Topic.CONFLICT: "settings that have no effect",
@@ -28,7 +28,7 @@ _HEADINGS = {
     Topic.WIDER: "grants wider than the policy; only the gateway guards these (see `pgintent policy sql`)",
     Topic.PUBLISHED: "views published over denied data",
     Topic.UNGRANTED: "allowed by a rule but not granted, so denied (see `pgintent policy sql`)",
-    Topic.UNNAMED: "roles that no policy names, which cannot log in through the gateway",
+    Topic.UNNAMED: "roles that cannot log in through the gateway",
 }
 
 
@@ -52,8 +52,8 @@ def check(path: Path | None, strict: bool, as_json: bool, settings: Settings) ->
     catalog = read_catalog(settings) if settings.upstream else None
     found = findings(policies, catalog)
     if as_json:
-        listed = [{"level": _level(finding.topic), **asdict(finding)} for finding in found]
-        click.echo(json.dumps({"errors": [], "findings": listed}, indent=2))
+        entries = [{"level": _level(finding.topic), **asdict(finding)} for finding in found]
+        click.echo(json.dumps({"errors": [], "findings": entries}, indent=2))
     else:
         _print(found)
         click.echo(_summary(policies, found, catalog.database if catalog else None))
@@ -69,13 +69,8 @@ def _print(found: list[Finding]) -> None:
     for topic, group in groupby(found, key=lambda finding: finding.topic):
         level = click.style(f"{_level(topic)}:", fg="yellow" if topic.is_warning else "cyan", bold=True)
         click.echo(f"{level} {_HEADINGS[topic]}")
-        print_table([(each.origin or "", _roles(each.roles), each.message) for each in group], indent="  ")
+        print_table([(each.origin or "", listed(each.roles), each.message) for each in group], indent="  ")
         click.echo()
-
-
-def _roles(roles: tuple[str, ...]) -> str:
-    more = len(roles) - _MOST_ROLES_SHOWN
-    return ", ".join(roles[:_MOST_ROLES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _summary(policies: Policies, found: list[Finding], database: str | None) -> str:

@@ -15,6 +15,7 @@ from gateway.policy.files import Policies, load_policies
 from gateway.settings import Settings
 
 _WIDEST_PADDED_CELL = 50
+_MOST_NAMES_LISTED = 4
 _OWN_SEARCH_PATH = """
 SELECT substr(setting, length('search_path=') + 1) FROM pg_db_role_setting, unnest(setconfig) AS setting
 WHERE starts_with(setting, 'search_path=')
@@ -76,6 +77,11 @@ async def search_path_of(access: Access, watch: CatalogWatch, given: str | None)
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES_LISTED
+    return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def printable(text: str) -> str:

@@ -85,6 +85,8 @@ def _confidence(answer: "Answer") -> str:
 
 
 def _substitute(answer: "Answer") -> str:
+    if not answer.searched:
+        return "(none is looked for under `fallback: reject`)"
     unused = " (only suggested)" if answer.substitute and answer.result != "rewritten" else ""
     return (answer.substitute or "") + unused
 

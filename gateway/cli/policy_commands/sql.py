@@ -3,9 +3,9 @@
 import click
 
 from gateway.cli.options import with_settings
-from gateway.cli.policy_commands.common import access_of, printable, read_catalog, required_policies
+from gateway.cli.policy_commands.common import access_of, listed, printable, read_catalog, required_policies
 from gateway.errors import UserError
-from gateway.policy.excess import beyond_grants
+from gateway.policy.excess import beyond_grants, peers
 from gateway.policy.grants import grant_statements, missing_grants
 from gateway.policy.review.findings import governed
 from gateway.settings import Settings
@@ -31,12 +31,13 @@ def sql(roles: tuple[str, ...], grant_missing: bool, settings: Settings) -> None
         raise UserError("no enforced policy names a role of this server: name the ROLE to print them for")
     ordinary = [access for role, access in chosen.items() if not catalog.is_superuser(role)]
     narrowing = grant_statements(*ordinary) if ordinary else []
-    widening = [statement for access in ordinary for statement in missing_grants(access)]
+    alike = peers(list(chosen.values()))
+    widening = [each for access, names in alike.items() for each in missing_grants(access, names)]
 
-    lines = [_comment(f"Makes Postgres enforce the policy for {', '.join(chosen)} in {catalog.database}.")]
+    lines = [_comment(f"Makes Postgres enforce the policy for {listed(list(chosen))} in {catalog.database}.")]
     lines.append(_comment("Other roles keep what they have, and schema USAGE stays. Run it as a superuser."))
-    for sentence in (sentence for access in chosen.values() for sentence in beyond_grants(access)):
-        lines.append(_comment(f"Not enforced by these statements: {sentence}."))
+    for access, names in alike.items():
+        lines += (_comment(f"Not enforced for {listed(names)}: {why}.") for why in beyond_grants(access))
     lines += ["BEGIN;", *(narrowing or [_comment("No grant is wider than the policy.")])]
     if widening:
         advice = "" if grant_missing else " They widen access, so they run only with --grant-missing."

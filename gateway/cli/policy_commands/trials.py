@@ -3,7 +3,7 @@
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import click
@@ -15,6 +15,8 @@ from gateway.errors import UserError
 from gateway.policy.access import Access
 from gateway.policy.files import load_policies
 from gateway.policy.patterns import Pattern
+from gateway.policy.rules import Fallback
+from gateway.policy.verdict import Blocked
 from gateway.rewrite.direct import DirectProber
 from gateway.rewrite.pipeline import Rewriter
 from gateway.rewrite.trial import Trial, try_statement
@@ -32,10 +34,11 @@ _MOST_COLUMNS_NAMED = 3
 class Answer:
     result: str  # passes, rewritten, refused or invalid
     why: str | None = None
-    grade: str | None = None  # this and the rest are of the best candidate, even if it does not run
+    grade: str | None = None  # this and the rest are of the best confident candidate, accepted or not
     confidence: float | None = None
     substitute: str | None = None
     rewrite: str | None = None
+    searched: bool = True  # False under `fallback: reject`
 
 
 async def try_columns(
@@ -113,7 +116,10 @@ def _answer(trial: Trial) -> Answer:
     elif refusal:
         why = " ".join(f"{refusal.message}. {refusal.detail or ''}".split())
     best = next((entry for entry in trial.trace.candidates if entry.rank), None)
-    if best is None:
+    obstacles = trial.verdict.obstacles if isinstance(trial.verdict, Blocked) else ()
+    if any(obstacle.fallback is Fallback.REJECT for obstacle in obstacles):
+        return Answer(trial.result, why, searched=False)
+    if best is None or any(best.confidence < obstacle.min_confidence for obstacle in obstacles):
         return Answer(trial.result, why)
     return Answer(trial.result, why, str(best.grade), best.confidence, ", ".join(best.sources), best.sql)
 
@@ -140,7 +146,8 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
         cause, position = error.args
         line = text.count("\n", 0, position) + 1
         raise UserError(f"line {line} of the queries: {cause.partition(' at or near')[0]}") from None
-    start, counted_to, line = None, 0, 1
+    start: int | None = None
+    counted_to, line = 0, 1
     for at, ends in [*((token.start, text[token.start] == ";") for token in tokens), (len(text), True)]:
         if start is None and not ends:
             start = at

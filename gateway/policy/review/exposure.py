@@ -22,7 +22,7 @@ def role_findings(access: Access) -> Iterator[Finding]:
     yield from _wider_grants(access)
     yield from _published_views(access)
     yield from _unusable_insteads(access)
-    for statement in missing_grants(access):
+    for statement in missing_grants(access, [access.role]):
         yield Finding(Topic.UNGRANTED, statement.removeprefix("GRANT ").rpartition(" TO ")[0])
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from gateway.catalog.snapshot import Catalog
 from gateway.policy.access import Access
+from gateway.policy.excess import peers
 from gateway.policy.pooling import Policies, Policy
 from gateway.policy.review.exposure import role_findings
 from gateway.policy.review.finding import Finding, Topic
@@ -39,14 +40,14 @@ def findings(policies: Policies, catalog: Catalog | None) -> list[Finding]:
 def _of_roles(policies: Policies, catalog: Catalog) -> Iterator[Finding]:
     accesses = governed(policies, catalog)
     roles: dict[Finding, list[str]] = defaultdict(list)
-    for access in accesses:
+    for access, names in peers(accesses).items():
         yield from _conflicts(policies.naming(access.role, catalog), access.policy.default)
         for finding in role_findings(access):
-            roles[finding].append(access.role)
-    yield from (replace(finding, roles=tuple(names)) for finding, names in roles.items())
+            roles[finding] += names
+    yield from (replace(finding, roles=tuple(sorted(names))) for finding, names in roles.items())
     logins = {name for name, role in catalog.roles.items() if role.can_login}
     if unnamed := sorted(logins - {access.role for access in accesses}):
-        yield Finding(Topic.UNNAMED, ", ".join(unnamed))
+        yield Finding(Topic.UNNAMED, "no policy names them", roles=tuple(unnamed))
 
 
 def _conflicts(pooled: Sequence[Policy], default: Action | None = None) -> Iterator[Finding]:
