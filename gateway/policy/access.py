@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from gateway.catalog.objects import Kind, Relation
+from gateway.catalog.acl import REACH_NO_COLUMN
+from gateway.catalog.objects import PUBLIC, Function, Kind, Relation
 from gateway.catalog.snapshot import Catalog
 from gateway.policy.denials import Denials, Ground
 from gateway.policy.matching import Matcher, strictest
@@ -13,7 +14,6 @@ from gateway.policy.verdict import Decision
 from gateway.sql.statement import Name
 
 NO_GRANT = "no grant"
-_REACH_NO_COLUMN = frozenset({"DELETE", "TRUNCATE", "MAINTAIN"})
 
 
 class Access:
@@ -26,7 +26,7 @@ class Access:
             rule.action is Action.DENY for rule in policy.rules
         )
         self._matcher = Matcher(policy.rules)
-        self._denials = Denials(policy, catalog, self._matcher, self.routines)
+        self.denials = Denials(policy, catalog, self._matcher, self.routines)
         self._decisions: dict[tuple[int, str, str, bool, bool], Decision] = {}
         self._hindered: dict[tuple[Name, bool], tuple[Relation, ...]] = {}
 
@@ -42,7 +42,7 @@ class Access:
             decision = self._with_grants(relation, self.decide(relation, only=only, grants=False))
         else:
             decision = self._by_rules(relation, only)
-            unseen = decision.action is not Action.DENY and self._denials.of(relation, only).unseen
+            unseen = decision.action is not Action.DENY and self.denials.of(relation, only).unseen
             if unseen and self.guarded:
                 decision = _denied(relation, unseen)
         if relation.oid in self.catalog.relations:
@@ -51,12 +51,7 @@ class Access:
 
     def column_ground(self, relation: Relation, column: str, only: bool = False) -> Ground:
         """Why one of a decision's `denied_columns` is denied."""
-        return self._denials.of(relation, only).columns.get(column) or Ground(None, NO_GRANT)
-
-    def write_ground(self, relation: Relation) -> Ground | None:
-        """Why a view that may be read may not be written through."""
-        ground = self._denials.of(relation).writing if relation.kind == Kind.VIEW else None
-        return ground if ground and self.guarded else None
+        return self.denials.of(relation, only).columns.get(column) or Ground(None, NO_GRANT)
 
     def _by_rules(self, relation: Relation, only: bool = False) -> Decision:
         if relation.temporary or relation.kind == Kind.COMPOSITE_TYPE:
@@ -74,7 +69,7 @@ class Access:
                 if whole.action is Action.DENY or holds_values
                 else _allowed(*ground)
             )
-        denial = self._denials.of(relation, only)
+        denial = self.denials.of(relation, only)
         if denying := denial.table or denial.rows:
             return _denied(relation, denying)
         if relation.is_system:
@@ -116,6 +111,7 @@ class Access:
         if not self.denies:
             return False
         powerful = not self._roles.isdisjoint(self.catalog.dependencies.powerful_roles)
+        powerful = powerful or any(map(self._reads_for_the_login, self.catalog.functions.values()))
         for relation in self.catalog.relations.values():
             if relation.kind in "rpvmfS" and (reach := {None} if powerful else self._reach(relation)):
                 decision = self._by_rules(relation)
@@ -129,6 +125,18 @@ class Access:
     def _roles(self) -> frozenset[str]:
         return self.catalog.memberships(self.login)
 
+    def _reads_for_the_login(self, function: Function) -> bool:
+        """An unlisted SECURITY DEFINER function that it may call has the grants of its owner."""
+        definer = function.definer
+        if definer is None or definer.owner in self._roles or self.routines.permits(function):
+            return False
+        may_execute = any(grant.grantee in self._roles or grant.grantee == PUBLIC for grant in definer.grants)
+        return may_execute and any(self.catalog.can_use_schema(role, function.schema) for role in self._roles)
+
+    def may_write(self, relation: Relation) -> bool:
+        held = (self.catalog.privileges(role, relation) for role in self._roles)
+        return any(not each.isdisjoint({"INSERT", "UPDATE", "DELETE"}) for each in held)
+
     def _reach(self, relation: Relation) -> set[str | None]:
         """The columns that grants open to any of the login's roles. None: all; "": the rows alone."""
         if relation.owner in self._roles:
@@ -136,7 +144,7 @@ class Access:
         reach: set[str | None] = set()
         for role in self._roles:
             for grant in self.catalog.held(role, relation):
-                reach.add("" if grant.privileges <= _REACH_NO_COLUMN else grant.column)
+                reach.add("" if grant.privileges <= REACH_NO_COLUMN else grant.column)
         usable = (self.catalog.can_use_schema(role, relation.schema) for role in self._roles)
         return reach if reach and (any(usable) or self.can_alter(relation)) else set()
 

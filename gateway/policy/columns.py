@@ -5,7 +5,7 @@ from typing import Any
 
 from pglast import ast, enums
 
-from gateway.sql.binding import Binding, Usage, Use
+from gateway.sql.binding import Binding, Use
 from gateway.sql.scope import Source
 from gateway.sql.tree import walk
 
@@ -21,11 +21,6 @@ def denied_reads(binding: Binding, denied: DeniedColumns) -> Iterator[tuple[Use,
             for name in denied.get(start, ()):
                 if column in (name, None):
                     yield use, start, name
-
-
-def is_certain(use: Use) -> bool:
-    """It reads its fields whatever the tables of unknown columns turn out to hold."""
-    return use.usage is Usage.STAR or all(each.source.complete for each in use.fields)
 
 
 def denied_writes(binding: Binding, denied: DeniedColumns) -> Iterator[tuple[int, str]]:

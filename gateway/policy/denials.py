@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gateway.catalog.objects import Kind, Relation
 from gateway.catalog.snapshot import Catalog
-from gateway.policy.lineage import exposed_columns, read_definition
+from gateway.policy.lineage import exposed_columns, is_updatable_through, read_definition
 from gateway.policy.matching import Matcher, strictest
 from gateway.policy.routines import Routines
 from gateway.policy.rules import Action, RolePolicy, Rule
@@ -30,9 +30,11 @@ class Denial:
     columns: Mapping[str, Ground] = field(default_factory=dict)
     unseen: Ground | None = None  # a view runs something that a guarded role may not
     writing: Ground | None = None  # a view is over a denied table, even if it is published
+    altering: Ground | None = None  # a new column of this table could merge with a child's denied one
 
 
 _NONE = Denial()
+_CATALOG_TABLE = Denial(writing=Ground(None, "a write to it could change what the rules mean"))
 _UNREADABLE = Ground(None, "its definition cannot be read now")
 
 
@@ -46,11 +48,13 @@ class Denials:
 
     def of(self, relation: Relation, only: bool = False) -> Denial:
         """With `only`, the rows of inheritance children are not read."""
-        if not self._has_rules and not self._closed:
+        if relation.temporary or not (self._has_rules or self._closed):
             return _NONE
         if relation.is_system:
             rule = self._matcher.match(relation).denying
-            return Denial(Ground(rule, _named_by(rule))) if rule and rule.table.is_full_name else _NONE
+            if rule and rule.table.is_full_name:
+                return Denial(Ground(rule, _named_by(rule)))
+            return _CATALOG_TABLE if relation.kind == Kind.TABLE else _NONE
         if self._is_user_view(relation):
             return self._of_view(relation)
         return self._of_table(relation, only and relation.kind != Kind.PARTITIONED_TABLE)
@@ -68,7 +72,9 @@ class Denials:
             ]:
                 rule = strictest(rules)
                 columns[column.name] = Ground(rule, _named_by(rule))
-        return Denial(match.denying and Ground(match.denying, _named_by(match.denying)), columns=columns)
+        return Denial(
+            Ground(match.denying, _named_by(match.denying)) if match.denying else None, columns=columns
+        )
 
     def _of_table(self, relation: Relation, only: bool) -> Denial:
         denial = self._own(relation)
@@ -80,7 +86,7 @@ class Denials:
         own_rule = self._matcher.match(relation).rule
         is_named = own_rule is not None and own_rule.table.is_full_name
         names = {column.name for column in relation.columns}
-        table, columns = denial.table, dict(denial.columns)
+        table, columns, altering = denial.table, dict(denial.columns), None
         for other in dict.fromkeys([*above, *below, *beside]):
             theirs = self._own(other)
             why = f"it {'is part of' if other in above else 'holds rows of'} {other.full_name}"
@@ -91,7 +97,9 @@ class Denials:
                     table = Ground(rule, why)
             for name in theirs.columns.keys() & names:
                 columns.setdefault(name, Ground(theirs.columns[name].rule, why))
-        return Denial(table, columns=columns)
+            if theirs.columns and other not in above:
+                altering = Ground(next(iter(theirs.columns.values())).rule, why)
+        return Denial(table, columns=columns, altering=altering)
 
     def _kin(self, start: list[Relation], step: Callable[[Relation], tuple[int, ...]]) -> list[Relation]:
         found: dict[int, Relation] = {}
@@ -117,17 +125,21 @@ class Denials:
         return self._views[_key(view)]
 
     def _beneath(self, view: Relation) -> Iterator[Relation]:
-        query = read_definition(view.definition)
+        query = self._query(view)
         for name in query.names if query else ():
             if (relation := self._find(name)) and self._is_user_view(relation):
                 yield relation
+
+    def _query(self, view: Relation) -> Statement | None:
+        query = read_definition(view.definition)
+        return query and query.as_read_by(self._catalog.server_version)
 
     def _find(self, name: Name) -> Relation | None:
         return self._catalog.find(name.schema or "pg_catalog", name.name)
 
     def _settle(self, view: Relation) -> Denial:
         own, allowing = self._own(view), self._matcher.match(view).allowing
-        if query := read_definition(view.definition):
+        if query := self._query(view):
             exposed = self._exposed(view, query)
         else:
             unknown = _UNREADABLE if self._has_rules else None
@@ -147,7 +159,10 @@ class Denials:
             theirs, why = self.of(relation, reference.only), f"it reads {relation.full_name}"
             table = table or _because(theirs.table, why)
             rows = rows or _because(theirs.rows, why)
-            writing = writing or _because(theirs.table or theirs.writing, why)
+            if (beneath := theirs.table or theirs.writing) and is_updatable_through(
+                query, reference, self._catalog
+            ):
+                writing = Ground(beneath.rule, f"a write to it changes {relation.full_name}")
             unseen = unseen or (Ground(None, why) if theirs.unseen or holds_statistics(relation) else None)
             if theirs.columns:
                 denied_columns[reference.start] = {
@@ -157,7 +172,7 @@ class Denials:
             unseen = Ground(None, f"it calls {unlisted}, which the policy does not list under functions")
         columns: Mapping[str, Ground] = {}
         if denied_columns:
-            columns, everything = exposed_columns(view, self._catalog, self._find, denied_columns)
+            columns, everything = exposed_columns(view, query.text, self._catalog, self._find, denied_columns)
             rows = rows or everything
         return Denial(table, rows, columns, unseen, writing)
 

@@ -1,6 +1,6 @@
-"""Which of a view's columns expose a denied column."""
+"""What a view passes on: which of its columns expose denied ones, and where a write to it goes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -11,8 +11,8 @@ from gateway.catalog.snapshot import Catalog
 from gateway.policy.columns import denied_reads
 from gateway.sql.binding import Usage, bind
 from gateway.sql.parse import ParseError, parse
-from gateway.sql.statement import Name, Statement
-from gateway.sql.tree import parse_select, walk
+from gateway.sql.statement import Name, Reference, Statement
+from gateway.sql.tree import children, parse_select, parse_statement, walk
 
 Why = TypeVar("Why")
 
@@ -25,8 +25,33 @@ def read_definition(definition: str | None) -> Statement | None:
         return None
 
 
+def is_updatable_through(statement: Statement, reference: Reference, catalog: Catalog) -> bool:
+    """Whether Postgres passes writes on to this relation, from a view that the statement defines."""
+    tree = parse_statement(statement.text, skim=True)
+    queries: list[Any] = [node.query for node in walk(tree) if isinstance(node, ast.ViewStmt)] or [tree]
+    for query in queries:
+        (source, *others) = getattr(query, "fromClause", None) or [None]
+        if not others and isinstance(source, ast.RangeVar) and source.location == reference.start:
+            aggregates = _aggregates(query.targetList, catalog)
+            return not (aggregates or query.groupClause or query.distinctClause or query.withClause)
+    return False
+
+
+def _aggregates(outputs: Sequence[ast.Node] | None, catalog: Catalog) -> bool:
+    pending = list(outputs or ())
+    while pending:
+        node = pending.pop()
+        name = node.funcname[-1].sval if isinstance(node, ast.FuncCall) and node.funcname else ""
+        if {function.kind for function in catalog.functions_named(name)} == {"a"}:
+            return True
+        if not isinstance(node, ast.SubLink):
+            pending += children(node)
+    return False
+
+
 def exposed_columns(
     view: Relation,
+    definition: str,
     catalog: Catalog,
     resolve: Callable[[Name], Relation | None],
     denied: Mapping[int, Mapping[str, Why]],
@@ -35,7 +60,7 @@ def exposed_columns(
 
     `denied` has the denied columns of the tables in its definition, by where each table is named.
     """
-    query: Any = parse_select(view.definition or "")
+    query: Any = parse_select(definition)
     try:
         binding = bind(query, resolve)
     except RecursionError:
@@ -60,10 +85,11 @@ def exposed_columns(
 
 
 def _may_change_the_rows(output: ast.Node, catalog: Catalog) -> bool:
-    """Postgres computes such an output even when nobody selects it."""
-    return any(
-        function.returns_set or function.volatility == "v"
-        for node in walk(output)
-        if isinstance(node, ast.FuncCall) and node.funcname
-        for function in catalog.functions_named(node.funcname[-1].sval)
-    )
+    """Postgres may compute such an output, or sort for it, even when nobody selects it."""
+    for node in walk(output):
+        if isinstance(node, ast.FuncCall):
+            schema, name = ["pg_catalog", *(part.sval for part in node.funcname or ())][-2:]
+            functions = (each for each in catalog.functions_named(name) if each.schema == schema)
+            if node.over or any(each.returns_set or each.volatility == "v" for each in functions):
+                return True
+    return False

@@ -59,11 +59,10 @@ def strictest(rules: Sequence[Rule]) -> Rule:
     def given(setting: str) -> list[Any]:
         return [value for rule in rules if (value := getattr(rule, setting)) is not None]
 
+    settings: dict[str, Any] = {
+        name: next(iter(given(name)), None) for name in ("reason", "means", "instead")
+    }
+    settings |= {name: max(given(name), default=None) for name in ("fallback", "accept", "min_confidence")}
     costs = given("max_cost")
-    return replace(
-        rules[0],
-        **{name: next(iter(given(name)), None) for name in ("reason", "means", "instead")},
-        **{name: max(given(name), default=None) for name in ("fallback", "accept", "min_confidence")},
-        max_cost=min(costs) if len(costs) == len(rules) else None,
-        reject_otherwise=any(rule.reject_otherwise for rule in rules),
-    )
+    settings["max_cost"] = min(costs) if len(costs) == len(rules) else None
+    return replace(rules[0], reject_otherwise=any(rule.reject_otherwise for rule in rules), **settings)

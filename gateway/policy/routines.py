@@ -26,10 +26,11 @@ _BUILT_INS_THAT_REACH_DATA = re.compile(
     |pg_read_\w*file\w*|pg_stat_file|pg_ls_\w+|lo_import|lo_export  # read or write the server's files
     |pg_logical_slot_\w+|pg_(create|copy)_\w+_replication_slot  # read the write-ahead log
     |pg_(restore|clear)_\w+_stats|binary_upgrade_\w+
-    |(domain|record|array|range|multirange)_in  # run the constraints of a type that is given by number
     """,
     re.VERBOSE,
 )
+# They run the constraints of a type that an argument names.
+_TAKE_A_TYPE = re.compile(r"(domain|record|array|range|multirange)_in|pg_input_\w+")
 
 
 class Routines:
@@ -59,7 +60,8 @@ class Routines:
         return [
             function
             for function in self._catalog.functions_named(name.name)
-            if is_visible(function.schema, name, path)
+            if function.kind != "p"
+            and is_visible(function.schema, name, path)
             and self._links.signatures[function.oid].accepts(arguments)
         ]
 
@@ -135,8 +137,9 @@ class Routines:
         if not self.unlisted_checks and not self.unlisted_casts:
             return
         named = possible_types(statement.reach)
+        any_type = any(_TAKE_A_TYPE.fullmatch(call.name.name) for call in statement.reach.calls)
         for domain, function in self.unlisted_checks:
-            if self.names_type(domain, named, path):
+            if any_type or self.names_type(domain, named, path):
                 yield function
         for cast, function in self.unlisted_casts:
             source, target = self._links.types.get(cast.source), self._links.types.get(cast.target)

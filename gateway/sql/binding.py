@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from pglast import ast, enums
 
 from gateway.catalog.objects import Relation
+from gateway.sql.naming import is_star, known_name
 from gateway.sql.scope import Field, Item, Output, Scope, Source
 from gateway.sql.statement import Name
-from gateway.sql.tree import children, output_name
+from gateway.sql.tree import children
 
 _QUERIES = (ast.SelectStmt, ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
 
@@ -70,7 +71,7 @@ class _Result(NamedTuple):
 
 
 def _strings(nodes: Iterable[Any] | None) -> list[str]:
-    return [node.sval for node in nodes or () if isinstance(node, ast.String)]
+    return [node.sval or "" for node in nodes or () if isinstance(node, ast.String)]
 
 
 class _Binder:
@@ -149,8 +150,7 @@ class _Binder:
         scope = Scope(outer, self.from_list(node.fromClause, node, outer))
         result = self.targets(node.targetList, scope)
         if node.valuesLists:
-            width = len(node.valuesLists[0])  # 0 if the row was skimmed
-            result = _Result(tuple((f"column{n + 1}", None) for n in range(width)), width > 0)
+            result = _Result(tuple((f"column{n + 1}", None) for n in range(len(node.valuesLists[0]))), True)
         self.expression((node.valuesLists, node.whereClause, node.havingClause, node.windowClause), scope)
         pending = list(node.groupClause or ())
         while pending:
@@ -177,10 +177,10 @@ class _Binder:
             ):
                 found += [(output.name, target) for output in use.outputs]
                 complete &= all(each.column is not None for each in use.fields)
-            elif isinstance(value, ast.A_Indirection) and isinstance(children(value)[-1], ast.A_Star):
-                complete = False
+            elif not is_star(value) and (name := known_name(target)):
+                found.append((name, target))
             else:
-                found.append((output_name(target), target))
+                complete = False
         return _Result(tuple(found), complete)
 
     def ordering(self, node: Any, result: _Result, scope: Scope) -> None:
@@ -255,7 +255,7 @@ class _Binder:
         else:
             self.expression(node, lateral)
             if isinstance(node, ast.RangeFunction) and node.functions and not alias:
-                alias = output_name(ast.ResTarget(val=node.functions[0][0]))
+                alias = known_name(node.functions[0][0])
             declared = getattr(node, "coldeflist", None) or getattr(node, "columns", None) or ()
             columns = tuple(filter(None, (getattr(column, "colname", None) for column in declared)))
             source = Source(node, alias, owner, columns=columns, complete=False)

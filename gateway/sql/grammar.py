@@ -17,7 +17,8 @@ Json = dict[str, Any]
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _JSON_TOKEN = re.compile(rf"[{{\[]|[}}\]]|{_STRING}|[\w.-]+")
 _CONSTANT = rf'\{{"(?:A_Const|ParamRef)":\{{(?:[^{{}}"]++|{_STRING}|\{{(?:[^{{}}"]++|{_STRING})*+\}})*+\}}\}}'
-_CONSTANT_LIST = re.compile(rf'\{{"List":\{{"items":\[(?:{_CONSTANT},?)++\]\}}\}}')
+# The first row of VALUES stays, since it says how many columns there are.
+_CONSTANT_LIST = re.compile(rf'(?<!"valuesLists":\[)\{{"List":\{{"items":\[(?:{_CONSTANT},?)++\]\}}\}}')
 _LONG_TREE = 100_000
 _WIDE_CHARACTER = re.compile(r"[^\x00-\x7f]")
 

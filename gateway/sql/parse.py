@@ -9,58 +9,77 @@ from gateway.sql.statement import Purpose, Reach, Statement
 from gateway.sql.survey import SEQUENCE_FUNCTIONS, Survey
 from gateway.sql.text import tokens
 from gateway.sql.utility import listed_relations, utility_reach
-from gateway.sql.versions import NEW_KEYWORDS, NEW_NODES, as_read_before
+from gateway.sql.versions import NEW_CALLS, NEW_KEYWORDS, NEW_NODES, as_read_before, without_new_keywords
 
 __all__ = ["ParseError", "parse"]
 
 _QUERIES = frozenset({"SelectStmt", "InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt"})
 _LITERALS_ARE_DATA = _QUERIES | {"TransactionStmt", "DeclareCursorStmt", "FetchStmt", "ExecuteStmt"}
+_ANALYSED_EARLY = _QUERIES | {"ExplainStmt", "DeclareCursorStmt", "CreateTableAsStmt", "PrepareStmt"}
 _STORE_A_QUERY = frozenset(
     {"ViewStmt", "RuleStmt", "CreatePolicyStmt", "AlterPolicyStmt", "CreateFunctionStmt"}
 )
-_READ_THEIR_LITERALS = SEQUENCE_FUNCTIONS | {"set_config"}
-_NOTHING = Reach()
+_READ_LITERALS = SEQUENCE_FUNCTIONS | {"set_config"}
+_TOO_OLD = Reach(opaque="a statement that uses a keyword as a name")
 
 
 def parse(text: str) -> list[Statement]:
     """Raises ParseError if any part of the text is not SQL, as Postgres does before it runs the first."""
-    return [_with_older_readings(statement, newer) for statement, newer in _statements(text)]
+    try:
+        return _statements(text)
+    except ParseError as error:
+        masked = without_new_keywords(text) if error.sqlstate == "42601" else text
+        if masked == text:
+            raise
+        try:
+            outlines = _statements(masked)
+        except ParseError:
+            raise error from None
+    # Only older servers can parse it, and their readings are the ones that will be checked.
+    return [
+        _with_older_readings(
+            replace(each, text=text[each.start : each.start + len(each.text)], names=(), reach=_TOO_OLD)
+        )
+        for each in outlines
+    ]
 
 
-def _statements(text: str) -> list[tuple[Statement, bool]]:
+def _statements(text: str) -> list[Statement]:
     raw = raw_statements(text, skim=True)
     to_characters = character_offsets(text)
     found = []
     end = 0
     for each in raw:
         location = each.get("stmt_location", 0)
-        first = to_characters(location)
-        # The comments since the last semicolon belong to this statement.
-        start = end + max((token.end for token in tokens(text[end:first]) if token.text == ";"), default=0)
+        start = end
+        if (first := to_characters(location)) > end:  # the comments since the last semicolon belong to it
+            start += max((token.end for token in tokens(text[end:first]) if token.text == ";"), default=0)
         end = to_characters(location + each["stmt_len"]) if "stmt_len" in each else len(text)
         found.append(_statement(each["stmt"], text[start:end], start, to_characters))
     return found
 
 
-def _statement(
-    tree: Json, text: str, start: int, to_characters: Callable[[int], int]
-) -> tuple[Statement, bool]:
-    """The statement, and whether it may use syntax that older servers read otherwise."""
+def _statement(tree: Json, text: str, start: int, to_characters: Callable[[int], int]) -> Statement:
     ((tag, node),) = tree.items()
     survey = Survey(tree, (lambda offset: to_characters(offset) - start) if start else to_characters)
     references = survey.references
-    reach = _NOTHING
+    reach = Reach(
+        tuple(survey.calls),
+        frozenset(survey.attributes),
+        frozenset(survey.selections),
+        frozenset(survey.operators),
+        frozenset(survey.types),
+    )
     if tag not in _QUERIES:
         references += listed_relations(tag, node, text)
-        reach = utility_reach(tag, node, text)
-        for element in node.get("schemaElts", ()):
-            inner = utility_reach(*next(iter(element.items())), text)
-            reach = reach._replace(schemas=reach.schemas + inner.schemas)
+        more = utility_reach(tag, node, text)
+        reach = reach._replace(schemas=more.schemas, roles=more.roles, opaque=more.opaque)
     references.sort(key=lambda reference: reference.start)
     called = {call.name.name for call in survey.calls}
     layers = unwrap(tag, node)
     command, target = command_of(layers)
     writing = writes(layers, survey.tags, called)
+    has_escaped_name = '&"' in text  # the literal after UESCAPE changes how it is read
     statement = Statement(
         text=text,
         start=start,
@@ -70,39 +89,30 @@ def _statement(
         query_span=None if writing else query_span(layers, text),
         intent=intent_of(node) if tag == "ExplainStmt" else None,
         keeps_session=keeps_session(layers, survey),
-        # UESCAPE is a literal that changes how a quoted name is read.
-        literals_matter=tag not in _LITERALS_ARE_DATA
-        or not called.isdisjoint(_READ_THEIR_LITERALS)
-        or '&"' in text,
+        literals_matter=tag not in _LITERALS_ARE_DATA or bool(called & _READ_LITERALS) or has_escaped_name,
         references=tuple(references),
-        reach=Reach(
-            tuple(survey.calls),
-            frozenset(survey.attributes),
-            frozenset(survey.selections),
-            frozenset(survey.operators),
-            frozenset(survey.types),
-            reach.schemas,
-            reach.roles,
-            reach.opaque,
-        ),
+        reach=reach,
         writes=writing,
         stores_query=not _STORE_A_QUERY.isdisjoint(survey.tags),
+        analysed_late=tag not in _ANALYSED_EARLY or layers[-1][0] == "ExecuteStmt",
         setting=setting_of(node) if tag == "VariableSetStmt" else None,
     )
-    return statement, not (called.isdisjoint(NEW_KEYWORDS[160000]) and survey.tags.isdisjoint(NEW_NODES))
+    is_newer = any(call.name in NEW_CALLS for call in survey.calls) or not NEW_NODES.isdisjoint(survey.tags)
+    return _with_older_readings(statement) if is_newer else statement
 
 
-def _with_older_readings(statement: Statement, newer: bool) -> Statement:
-    if not newer:
-        return statement
+def _with_older_readings(statement: Statement) -> Statement:
     older: list[tuple[int, Statement | None]] = []
     names = statement.names
     for version in NEW_KEYWORDS:
+        text = as_read_before(version, statement.text)
+        if text == statement.text and statement.reach is not _TOO_OLD:
+            continue
         try:
-            ((reading, _),) = _statements(as_read_before(version, statement.text))
+            (reading,) = _statements(text)
         except ParseError:
             older.append((version, None))
         else:
-            older.append((version, reading))
+            older.append((version, replace(reading, older=())))
             names += reading.names
     return replace(statement, names=tuple(dict.fromkeys(names)), older=tuple(older), literals_matter=True)

@@ -112,7 +112,14 @@ class Statement:
     reach: Reach = Reach()  # noqa: RUF009
     writes: bool = False  # it writes, locks or stores, as far as its text shows
     stores_query: bool = False  # as CREATE VIEW does: its query runs later
+    analysed_late: bool = False  # Postgres resolves its names at Execute, not at Parse or Bind
     setting: tuple[str, str] | None = None  # the name and value of a SET
     # How servers before each version read it, oldest first, if it uses their successors' keywords.
     # None: they cannot parse it.
     older: tuple[tuple[int, "Statement | None"], ...] = ()
+
+    def as_read_by(self, server_version: int) -> "Statement | None":
+        for before, reading in self.older:
+            if server_version < before:
+                return reading
+        return self

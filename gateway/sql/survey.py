@@ -32,7 +32,7 @@ _NOT_LOOKED_UP = frozenset(
     }
 )
 _READS_NO_COLUMN = frozenset(
-    {"LockStmt", "TableLikeClause", "VacuumRelation", "ClusterStmt", "ReindexStmt", "RefreshMatViewStmt"}
+    {"LockStmt", "TableLikeClause", "VacuumRelation", "ReindexStmt", "RefreshMatViewStmt"}
 )
 _LEAVES = frozenset({"A_Const", "String", "ParamRef", "alias"})
 _EQUALS = Name(None, "=")

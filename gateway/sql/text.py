@@ -68,7 +68,8 @@ def _comment_end(sql: str, start: int) -> int:
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     """The edits must not overlap."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for edit in sorted(edits):
         parts += text[done : edit.start], edit.text
         done = edit.end

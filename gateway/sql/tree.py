@@ -12,6 +12,7 @@ from pglast import ast, enums
 from pglast.stream import RawStream
 
 from gateway.sql.grammar import Json, ParseError, character_offsets, raw_statements
+from gateway.sql.naming import UNNAMED, known_name
 
 AnyNode = TypeVar("AnyNode", bound=ast.Node)
 
@@ -22,22 +23,6 @@ _CONSTANT_KINDS = {
     "boolval": "Boolean",
     "sval": "String",
     "bsval": "BitString",
-}
-_FIXED_NAMES: dict[type[ast.Node], str] = {
-    ast.A_ArrayExpr: "array",
-    ast.CoalesceExpr: "coalesce",
-    ast.GroupingFunc: "grouping",
-    ast.RowExpr: "row",
-    ast.XmlSerialize: "xmlserialize",
-    ast.JsonParseExpr: "json",
-    ast.JsonScalarExpr: "json_scalar",
-    ast.JsonSerializeExpr: "json_serialize",
-    ast.JsonObjectConstructor: "json_object",
-    ast.JsonArrayConstructor: "json_array",
-    ast.JsonArrayQueryConstructor: "json_array",
-    ast.JsonObjectAgg: "json_objectagg",
-    ast.JsonArrayAgg: "json_arrayagg",
-    ast.MergeSupportFunc: "merge_action",
 }
 
 
@@ -62,7 +47,7 @@ def to_sql(node: ast.Node) -> str:
 
 def children(node: ast.Node) -> list[ast.Node]:
     found = []
-    pending = [getattr(node, slot) for slot in reversed(_child_slots(type(node)))]
+    pending = [getattr(node, slot) for slot in reversed(_child_slots(type(node).__name__))]
     while pending:
         value = pending.pop()
         if isinstance(value, ast.Node):
@@ -110,59 +95,14 @@ def copy(node: AnyNode) -> AnyNode:
 
 def output_name(target: ast.ResTarget) -> str:
     """The name that Postgres gives to an item of a select list."""
-    node: Any = target
-    weak = None  # a cast or CASE names the column only if nothing inside it does
-    while True:
-        match node:
-            case ast.ResTarget(name=None):
-                node = node.val
-            case ast.TypeCast():
-                weak, node = weak or _last_name(node.typeName and node.typeName.names), node.arg
-            case ast.CaseExpr():
-                weak, node = weak or "case", node.defresult
-            case ast.CollateClause():
-                node = node.arg
-            case ast.A_Indirection() if not _last_name(node.indirection):
-                node = node.arg
-            case ast.SubLink(subLinkType=enums.SubLinkType.EXPR_SUBLINK):
-                weak, node = "?column?", node.subselect
-            case ast.SelectStmt(larg=None):
-                weak, node = ("column1", None) if node.valuesLists else (weak, (node.targetList or [None])[0])
-                weak = None if node else weak
-            case ast.SelectStmt():
-                node = node.larg
-            case _:
-                return _own_name(node) or weak or "?column?"
-
-
-def _own_name(node: Any) -> str | None:
-    match node:
-        case ast.ResTarget(name=name):
-            return name
-        case (
-            ast.ColumnRef(fields=parts) | ast.FuncCall(funcname=parts) | ast.A_Indirection(indirection=parts)
-        ):
-            return _last_name(parts)
-        case ast.A_Expr(kind=enums.A_Expr_Kind.AEXPR_NULLIF):
-            return "nullif"
-        case ast.SubLink(subLinkType=kind):
-            return {"EXISTS_SUBLINK": "exists", "ARRAY_SUBLINK": "array"}.get(enums.SubLinkType(kind).name)
-        case ast.MinMaxExpr() | ast.SQLValueFunction() | ast.XmlExpr() | ast.JsonFuncExpr():
-            word: str = cast(Any, node.op).name.removeprefix("IS_").removeprefix("SVFOP_")
-            return None if word == "DOCUMENT" else word.removesuffix("_N").removesuffix("_OP").lower()
-    return _FIXED_NAMES.get(type(node))
-
-
-def _last_name(parts: Any) -> str | None:
-    return next((part.sval for part in reversed(parts or ()) if isinstance(part, ast.String)), None)
+    return known_name(target) or UNNAMED
 
 
 @cache
-def _child_slots(kind: type[ast.Node]) -> tuple[str, ...]:
-    slots: Any = kind.__slots__
+def _child_slots(tag: str) -> tuple[str, ...]:
     return tuple(
         slot
-        for slot, (c_type, *_) in slots.items()
+        for slot, (c_type, *_) in getattr(ast, tag).__slots__.items()
         if c_type in ("ValUnion", "CreateStmt") or (c_type.endswith("*") and c_type != "char*")
     )
 

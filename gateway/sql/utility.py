@@ -38,6 +38,11 @@ def utility_reach(tag: str, node: Json, text: str) -> Reach:
         return Reach(roles=() if is_own else (role.get("rolename", ""),))
     if node.get("targtype") == "ACL_TARGET_ALL_IN_SCHEMA" or (tag, kind) == ("DropStmt", "SCHEMA"):
         return Reach(schemas=tuple(strings(node["objects"])))
+    if tag == "CreateSchemaStmt":
+        grants = (each["GrantStmt"] for each in node.get("schemaElts", ()) if "GrantStmt" in each)
+        return Reach(
+            schemas=tuple(name for each in grants for name in utility_reach("GrantStmt", each, text).schemas)
+        )
     if (tag, kind) == ("RenameStmt", "SCHEMA"):
         return Reach(schemas=(node["subname"],))
     if (tag, kind) == ("AlterOwnerStmt", "SCHEMA"):
@@ -61,7 +66,7 @@ def _hides_its_effect(tag: str, kind: str, node: Json) -> bool:
                 c["AlterTableCmd"]["behavior"] == "DROP_CASCADE" for c in node["cmds"]
             )
         case "DropStmt":
-            return kind not in _ON_A_RELATION and kind != "SCHEMA" and cascades
+            return kind == "EXTENSION" or (cascades and kind not in _ON_A_RELATION and kind != "SCHEMA")
         case "RenameStmt" | "AlterObjectSchemaStmt" | "AlterOwnerStmt":
             # The policy knows functions and roles by name, so a new name could change what it says of them.
             return cascades or kind not in _ON_A_RELATION | _HOLD_NO_ROWS | {"SCHEMA"}

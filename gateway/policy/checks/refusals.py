@@ -4,7 +4,7 @@ from gateway.catalog.objects import Function, Kind, Relation
 from gateway.policy.denials import Ground
 from gateway.policy.rules import Rule
 from gateway.policy.verdict import Refusal
-from gateway.sql.statement import Name
+from gateway.sql.statement import Reference
 
 _KIND_NAMES = {
     Kind.VIEW: "view",
@@ -33,8 +33,9 @@ def _permission_denied(
     return Refusal("42501", message, f"{finding} {rule.reason}" if rule and rule.reason else finding, hint)
 
 
-def missing(name: Name, start: int) -> Refusal:
-    return Refusal("42P01", f'relation "{".".join(filter(None, name))}" does not exist', position=start + 1)
+def missing(reference: Reference) -> Refusal:
+    name = ".".join(filter(None, reference.name))
+    return Refusal("42P01", f'relation "{name}" does not exist', position=reference.start + 1)
 
 
 def unlisted(function: Function) -> Refusal:

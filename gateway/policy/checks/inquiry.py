@@ -34,7 +34,7 @@ class Inquiry:
     names: Resolution  # without a lookup, only what is safe to presume
     looked_up: bool
     search_path: Sequence[str] | None = None
-    edits: list[Edit] = field(default_factory=list)
+    edits: set[Edit] = field(default_factory=set)
     bound: tuple[ast.Node, Binding] | None = None
 
     def require_lookup(self, refresh: bool = False) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 from pglast import ast
 
 from gateway.catalog.dependencies import Operator
-from gateway.policy import refusals
-from gateway.policy.inquiry import Inquiry, RefusedError
+from gateway.policy.checks import refusals
+from gateway.policy.checks.inquiry import Inquiry, RefusedError
 from gateway.policy.routines import is_visible, possible_types
 from gateway.sql.tree import walk
 
