@@ -25,12 +25,12 @@ SELECT name, round(900 * wealth * wealth + n * 37 % 200) FROM districts, generat
 CREATE TABLE city.house_prices (
     sale_id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     district text NOT NULL,
-    price numeric NOT NULL,
+    price_per_sqm numeric NOT NULL,
     sold_on date NOT NULL
 );
-COMMENT ON TABLE city.house_prices IS 'Sale prices of houses, by district';
-INSERT INTO city.house_prices (district, price, sold_on)
-SELECT name, round(380000 * wealth + n * 7919 % 90000, -3), date '2025-01-01' + n * 13
+COMMENT ON TABLE city.house_prices IS 'House prices per square metre, by district';
+INSERT INTO city.house_prices (district, price_per_sqm, sold_on)
+SELECT name, round(3800 * wealth + n * 79 % 900), date '2025-01-01' + n * 13
 FROM districts, generate_series(1, 25) n;
 
 CREATE TABLE city.schools (district text PRIMARY KEY, schools integer NOT NULL, pupils integer NOT NULL);
@@ -58,7 +58,10 @@ SELECT id AS person_id, name AS full_name, dept AS department, hired AS started_
 -- A large table, and its daily rollup.
 CREATE TABLE raw.events (id bigint NOT NULL, day date NOT NULL, kind text NOT NULL, seconds integer NOT NULL);
 INSERT INTO raw.events
-SELECT n, date '2025-01-01' + n % 365, CASE WHEN n % 41 = 0 THEN 'purchase' WHEN n % 5 = 0 THEN 'search' ELSE 'view' END, n % 90
+SELECT n,
+       date '2025-01-01' + n % 365,
+       CASE WHEN n % 41 = 0 THEN 'purchase' WHEN n % 5 = 0 THEN 'search' ELSE 'view' END,
+       n % 90
 FROM generate_series(1, 300000) n;
 
 CREATE MATERIALIZED VIEW mart.daily_events AS
