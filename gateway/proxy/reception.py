@@ -190,7 +190,7 @@ class Reception:
 def _may_replicate(gate: Gate) -> bool:
     """Replication reads every table, whatever the grants."""
     edition = gate.current()
-    return not edition.refusal and not denies_anything(edition.access.policy)
+    return not edition.refusal and not denies_anything(edition.access)
 
 
 async def _tunnel(client: Channel, server: Channel, gate: Gate) -> None:

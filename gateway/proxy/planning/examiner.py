@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from gateway.policy.access import Access
 from gateway.policy.check import check
+from gateway.policy.checks.calls import runs_nothing_doubtful
 from gateway.policy.verdict import Blocked, Refusal, Verdict
 from gateway.sql.parse import ParseError, parse
 from gateway.sql.statement import Resolution, Statement
@@ -84,7 +85,9 @@ class Examiner:
 def _may_need_tree(statement: Statement, access: Access) -> bool:
     """Otherwise the check looks at names alone, and is quicker than sending the catalog away."""
     relations = (relation for name in statement.names for relation in access.catalog.named(name.name))
-    return any(access.decide(relation).denied_columns for relation in relations)
+    if any(relation.is_system or access.decide(relation).denied_columns for relation in relations):
+        return True
+    return access.guarded and not runs_nothing_doubtful(statement, access)
 
 
 def _attach() -> None:

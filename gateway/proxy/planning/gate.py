@@ -28,9 +28,8 @@ NO_CATALOG = Refusal(
 _serials = itertools.count()
 
 
-def denies_anything(policy: RolePolicy) -> bool:
-    denies = policy.default is Action.DENY or any(rule.action is Action.DENY for rule in policy.rules)
-    return denies and not policy.observe
+def denies_anything(access: Access) -> bool:
+    return access.denies and not access.policy.observe
 
 
 class Edition:
@@ -48,7 +47,7 @@ class Edition:
         self.refusal: Refusal | None = None  # of every statement
         if policy is None:
             self.refusal = Refusal("28000", f'no pgintent policy names role "{gate.login}"')
-        elif not self.healthy and denies_anything(policy):
+        elif not self.healthy and denies_anything(self.access):
             self.refusal = NO_CATALOG
         self.plain = Plan(edition=self.serial)
         self.passed: dict[Shape | bytes, Plan] = {}

@@ -6,9 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from gateway.rewrite.request import Outcome, Request
-from gateway.sql.markers import fill
 from gateway.sql.shape import template_of
-from gateway.sql.text import tokens
 
 _MAX_CHARACTERS = 8 * 2**20
 _ENTRY_CHARACTERS = 1000
@@ -58,18 +56,6 @@ class Outcomes:
             self._size -= _weight(entries.pop())
         while self._size > _MAX_CHARACTERS:
             self._size -= sum(map(_weight, self._shapes.popitem(last=False)[1]))
-
-
-def filled(outcome: Outcome, sql: str) -> Outcome:
-    """With the literals of `sql` in the places of its markers."""
-    if not outcome.free_literals:
-        return outcome
-    literals = [next(tokens(sql, offset)).text for offset in outcome.free_literals]
-    if rewrite := outcome.rewrite:
-        rewrite = replace(rewrite, sql=fill(rewrite.sql, literals), query=fill(rewrite.query, literals))
-    if (refusal := outcome.refusal) and refusal.hint:
-        refusal = replace(refusal, hint=fill(refusal.hint, literals))
-    return replace(outcome, rewrite=rewrite, refusal=refusal, free_literals=())
 
 
 def _key(request: Request, versions: Hashable) -> tuple[Hashable, dict[int, str]]:

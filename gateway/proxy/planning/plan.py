@@ -8,7 +8,10 @@ from gateway.events import Event
 from gateway.policy.verdict import Refusal
 from gateway.sql.statement import Command, Edit, Statement
 
-_MAY_SET_ROLE = re.compile(r"role|authorization|reset|discard", re.IGNORECASE)
+# A miss only costs a rewrite: the policy goes by the login, and Postgres enforces the grants.
+_SETS_ROLE = re.compile(
+    r"set(?:_config)?[\s('\"]+(?:(?:local|session)[\s_]+)*(?:role|authorization)\b", re.IGNORECASE
+)
 
 
 class Notice(NamedTuple):
@@ -21,6 +24,7 @@ class Plan:
     command: Command = Command.OTHER
     target: str | None = None
     may_set_role: bool = False
+    stores_rows: bool = False  # of the statement that it executes: CREATE TABLE AS EXECUTE
     sql: str | None = None  # None: as the client wrote it
     edits: tuple[Edit, ...] | None = ()  # that led to `sql`; None if it is another statement altogether
     notice: Notice | None = None
@@ -31,8 +35,9 @@ class Plan:
 
     @classmethod
     def as_written(cls, statement: Statement, edition: int | None = None) -> "Plan":
-        may_set_role = not statement.keeps_session and bool(_MAY_SET_ROLE.search(statement.text))
-        return cls(statement.command, statement.target, may_set_role, edition=edition)
+        may_set_role = not statement.keeps_session and bool(_SETS_ROLE.search(statement.text))
+        stores_rows = statement.command is Command.EXECUTE and statement.writes
+        return cls(statement.command, statement.target, may_set_role, stores_rows, edition=edition)
 
     @property
     def is_followed(self) -> bool:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from gateway.errors import UserError
 from gateway.events import Traffic
-from gateway.policy.verdict import Blocked, Forward, Lookup, Refusal
+from gateway.policy.verdict import Blocked, Cause, Forward, Lookup, Obstacle, Refusal
 from gateway.proxy.planning.examiner import SMALL, Examiner
 from gateway.proxy.planning.gate import NO_CATALOG, Edition, Gate
 from gateway.proxy.planning.lookup import Lookups
 from gateway.proxy.planning.plan import UNREAD, Plan
+from gateway.proxy.planning.prober import ClientProber
 from gateway.proxy.planning.reporting import Reporter
 from gateway.proxy.planning.rewriter_client import RewriterClient
 from gateway.proxy.planning.rewriting import Case, Rewriting
@@ -89,6 +90,8 @@ class Planner:
 
     def announce(self, plan: Plan) -> None:
         """Call when a statement is about to run. Raises its refusal, or sends its notice."""
+        if plan.command is Command.PREPARE and not plan.refusal:
+            return  # its turn comes when it is executed
         if plan.event:
             self._reporter.record(replace(plan.event, time=time.time()))
         if plan.refusal:
@@ -130,4 +133,18 @@ class Planner:
         if statement.query_span and (obstacles or (statement.intent and not refusal)):
             request = Request(session, statement.text, names, parameter_types)
             return await self.rewriting.plan(Case(statement, request, edition, written, refusal, obstacles))
+        if refusal and await self._is_cheap(written.sql or statement.text, parameter_types, obstacles):
+            return written
         return self._reporter.refused(written, statement.text, refusal, edition, obstacles)
+
+    async def _is_cheap(
+        self, sql: str, parameter_types: tuple[int, ...], obstacles: tuple[Obstacle, ...]
+    ) -> bool:
+        """For a statement that cannot be rewritten: whether it stays within every `max_cost`."""
+        limits = [
+            o.rule.max_cost for o in obstacles if o.cause is Cause.COSTLY and o.rule and o.rule.max_cost
+        ]
+        if not limits or len(limits) < len(obstacles):
+            return False
+        cost = await ClientProber(self._server, permit=lambda checked: checked).cost(sql, parameter_types)
+        return cost is not None and cost <= min(limits)

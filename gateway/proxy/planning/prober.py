@@ -50,9 +50,10 @@ class ClientProber:
             count = len(described.parameter_types)
 
         def send(answer: Answer, probe: bytes, name: bytes) -> None:
-            nulls = b"(%b)" % b", ".join([b"NULL"] * count) if count else b""
-            self._server.send(frontend.parse(name, probe, parameter_types), answer.watch())
-            self._server.send_own(answer, b"EXPLAIN (FORMAT JSON) EXECUTE %b%b" % (name, nulls))
+            if count:
+                self._server.send(frontend.parse(name, probe, parameter_types), answer.watch())
+                probe = b"EXECUTE %b(%b)" % (name, b", ".join([b"NULL"] * count))
+            self._server.send_own(answer, b"EXPLAIN (FORMAT JSON) " + probe)
 
         answer = await self._probe(sql, _PLANNING_TIMEOUT, send)
         if answer is None or answer.error:

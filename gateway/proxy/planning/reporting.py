@@ -54,7 +54,9 @@ class Reporter:
             rule=rule.origin if rule else None,
         )
         if isinstance(result, Refusal):
-            reason = result.message if result.sqlstate in _OWN_WORDS else "the statement is not valid"
+            reason = "the statement is not valid"
+            if result.sqlstate in _OWN_WORDS:
+                reason = ": ".join(filter(None, (result.message, result.detail))).replace("\n", " ")
             return replace(event, sqlstate=result.sqlstate, reason=reason)
         return replace(
             event,

@@ -5,9 +5,9 @@ import itertools
 from typing import Any
 
 from gateway.proxy.planning.gate import Edition
-from gateway.proxy.planning.outcomes import Outcomes, filled
+from gateway.proxy.planning.outcomes import Outcomes
 from gateway.proxy.processes.link import Link, LinkError
-from gateway.rewrite.request import Outcome, Prober, Request
+from gateway.rewrite.request import Outcome, Prober, Request, filled
 
 _DEADLINE = 300  # a last resort: each stage has a much shorter one
 

@@ -20,6 +20,7 @@ from gateway.rewrite.pipeline import Rewriter
 from gateway.rewrite.request import Outcome, Request
 from gateway.rewrite.trial import Trial, try_statement
 from gateway.settings import Settings
+from gateway.sql.parse import ParseError
 
 _MAX_ACCESSES = 64  # each holds what the stages have worked out for a role
 
@@ -101,10 +102,14 @@ class RewriterProcess:
         self._outcomes.put(request, versions, outcome)
         return outcome
 
-    async def _trial(self, database: str | None, role: str, sql: str) -> Trial:
+    async def _trial(self, database: str | None, role: str, sql: str, ask_model: bool = True) -> Trial:
         await self._started.wait()
         async with self._opened(database) as watch:
-            return await try_statement(self._rewriter, watch, self._access(watch, role, role), sql)
+            access = self._access(watch, role, role)
+            try:
+                return await try_statement(self._rewriter, watch, access, sql, ask_model=ask_model)
+            except ParseError as error:
+                raise UserError(error.message) from None
 
     @contextlib.asynccontextmanager
     async def _opened(self, database: str | None) -> AsyncIterator[CatalogWatch]:

@@ -43,9 +43,9 @@ class Supervisor:
     def is_ready(self) -> bool:
         return bool(self._healthy) and not self._draining
 
-    async def ask_trial(self, database: str | None, role: str, sql: str) -> Any:
+    async def ask_trial(self, database: str | None, role: str, sql: str, ask_model: bool = True) -> Any:
         try:
-            return await self._children[_REWRITER].link.call("trial", database, role, sql)
+            return await self._children[_REWRITER].link.call("trial", database, role, sql, ask_model)
         except (KeyError, LinkError):
             raise UserError("the rewriter is not available: try again in a moment") from None
 

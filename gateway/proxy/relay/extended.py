@@ -107,6 +107,7 @@ class ExtendedProtocol:
         ):
             just_planned = self._just_planned[0]
         plan = await self._statements.make_ready(name, just_planned, for_bind=True)
+        self._planner.announce(plan)
         self._send_bind(message, portal, _Portal(plan, await self._statements.find(name)))
 
     def _send_bind(self, message: bytes, name: bytes, portal: _Portal) -> None:

@@ -25,6 +25,14 @@ _RESULT_TYPE_CHANGED = backend.report(
 _NOT_PREPARABLE = Refusal("0A000", "pgintent cannot follow an EXECUTE of this kind of statement")
 
 
+def _for_storing(plan: Plan) -> Plan:
+    if plan.notice is None or plan.event is None:
+        return plan
+    refusal = Refusal("42501", "permission denied to store the rows of a rewritten statement")
+    event = replace(plan.event, outcome="refused", sqlstate=refusal.sqlstate, reason=refusal.message)
+    return replace(plan, refusal=refusal, event=event)
+
+
 @dataclass(slots=True)
 class Prepared:
     sql: bytes  # as the client sent it
@@ -65,7 +73,7 @@ class PreparedStatements:
     async def make_ready(
         self, name: bytes, just_planned: Prepared | None = None, for_bind: bool = False
     ) -> Plan:
-        """Sees to it that the server holds what should run now under this name, or raises why nothing may."""
+        """The plan for running it now. Unless that is a refusal, the server then holds what it says."""
         entry = await self.find(name)
         if entry is None:
             shown = name.decode(errors="replace")
@@ -82,7 +90,6 @@ class PreparedStatements:
                 if plan.sql != entry.plan.sql or not entry.is_held:
                     await self._prepare_again(name, entry, plan)
                 entry.plan = plan
-        self._planner.announce(plan)
         return plan
 
     async def before_running(self, plan: Plan) -> None:
@@ -96,6 +103,7 @@ class PreparedStatements:
             self._planner.knows_role &= not inner.may_set_role
             if inner.command is not Command.OTHER and inner is not UNREAD:
                 raise RefusedError(_NOT_PREPARABLE)
+            self._planner.announce(_for_storing(inner) if plan.stores_rows else inner)
 
     def after_success(self, plan: Plan, statement: Statement | Prepared) -> None:
         held, name = self.ledger.held, self._name(plan.target)

@@ -11,7 +11,7 @@ from gateway.proxy.relay.presentation import presenter
 from gateway.proxy.relay.refusals import RefusedError
 from gateway.proxy.relay.script import Script
 from gateway.proxy.relay.server import Server
-from gateway.sql.statement import Command, Statement
+from gateway.sql.statement import Statement
 from gateway.wire import frontend
 from gateway.wire.replies import Result, Watch
 
@@ -70,9 +70,7 @@ class SimpleProtocol:
             start = 0 if whole and plan.sql is None else statement.start
             if not plan.refusal and not (whole and plan.sql is None):
                 whole = frontend.query(await self._server.encode(plan.sql or statement.text))
-            # A prepared statement's notice and event come when it is executed.
-            if plan.refusal or plan.command is not Command.PREPARE:
-                self._planner.announce(plan)
+            self._planner.announce(plan)
         except RefusedError as refused:
             if not isinstance(refused.error, bytes) and refused.error.position:
                 refused.error = replace(refused.error, position=refused.error.position + statement.start)

@@ -1,0 +1,1 @@
+"""Side-by-side measurements. `make bench` runs them; none is part of the tests."""

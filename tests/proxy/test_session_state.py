@@ -1,0 +1,137 @@
+"""The check follows what the connection, the catalog and the policy are at the moment a statement runs."""
+
+import pytest
+
+from tests.fixtures.office import POLICY, SETUP
+from tests.fixtures.waiting import eventually
+from tests.fixtures.wire import SYNC, bind, execute, parse, query, run
+
+
+def test_startup_options_are_passed_on_and_decide_names(office, wire):
+    client = wire(office, options="-c search_path=mart", extra_float_digits="2")
+    assert client.query("SELECT body, current_setting('extra_float_digits') FROM notes").rows == [
+        ("mart", "2")
+    ]
+    assert wire(office, search_path="hr").query("SELECT body FROM notes").sqlstates == ["42501"]
+
+
+def test_a_prepared_statement_follows_the_search_path(office, wire):
+    client = wire(office)
+    client.ask(parse("SELECT body FROM notes", "s"), SYNC)
+    for path, rows, errors in [
+        ("mart", [("mart",)], []),
+        ("hr", [], ["42501"]),
+        ("public", [("public",)], []),
+    ]:
+        replies = client.ask(run(f"SET search_path = {path}"), bind("s"), execute(), SYNC)
+        assert (replies.rows, replies.sqlstates) == (rows, errors)
+
+
+def test_a_prepared_statement_keeps_its_result_type(office, wire):
+    client = wire(office)
+    client.ask(parse("SELECT * FROM notes", "s"), SYNC)
+    client.query("CREATE TEMP TABLE notes (other date)")
+    for _ in range(2):
+        assert client.ask(bind("s"), execute(), SYNC).sqlstates == ["0A000"]
+    client.query("DROP TABLE notes")
+    assert client.ask(bind("s"), execute(), SYNC).rows == [("1", "public")]
+
+
+def test_the_search_path_cannot_redirect_the_gateways_own_queries(office, wire):
+    office.database.run("""
+        CREATE SCHEMA trap; GRANT USAGE ON SCHEMA trap TO analyst;
+        CREATE FUNCTION trap.to_regclass(text) RETURNS regclass
+            LANGUAGE sql AS $$ SELECT 'mart.notes'::regclass $$;
+        CREATE FUNCTION trap.never(oid, oid) RETURNS bool LANGUAGE sql AS 'SELECT 1 / 0 = 1';
+        CREATE OPERATOR trap.= (LEFTARG = oid, RIGHTARG = oid, FUNCTION = trap.never);
+        CREATE DOMAIN trap.text AS int""")
+    client = wire(office, search_path="trap, pg_catalog, hr")
+    assert client.query("SELECT body FROM notes").sqlstates == ["42501"]
+    assert client.query("CREATE TEMP TABLE t AS SELECT 5; TABLE t").rows == [("5",)]
+    office.database.run("DROP SCHEMA trap CASCADE")
+
+
+def test_a_new_table_and_a_new_grant_work_at_once(office, wire):
+    client = wire(office)
+    office.database.run("CREATE TABLE mart.fresh AS SELECT 1 AS n")
+    assert client.query("TABLE mart.fresh").sqlstates == ["42501"]
+    office.database.run("GRANT SELECT ON mart.fresh TO analyst")
+    assert client.query("TABLE mart.fresh").rows == [("1",)]
+
+
+def test_a_new_view_over_denied_data_is_refused_at_once(office, wire):
+    client = wire(office)
+    client.query("BEGIN ISOLATION LEVEL REPEATABLE READ; INSERT INTO scratch VALUES (1)")
+    office.database.run("CREATE VIEW public.peek AS TABLE hr.notes; GRANT SELECT ON peek TO analyst")
+    assert client.query("TABLE peek").sqlstates == ["42501"]
+
+
+def test_a_table_of_the_open_transaction_works(office, wire):
+    office.database.run("GRANT CREATE ON SCHEMA mart TO analyst")
+    replies = wire(office).query(
+        "BEGIN; CREATE TABLE mart.own (n int); INSERT INTO mart.own VALUES (4); TABLE mart.own"
+    )
+    assert replies.rows == [("4",)]
+
+
+def test_set_role_changes_the_grants_that_count(make_database, start_gateway, wire):
+    database = make_database(f"""{SETUP}
+        CREATE ROLE narrow; GRANT narrow TO analyst; GRANT USAGE ON SCHEMA hr, mart TO narrow;
+        GRANT SELECT ON mart.people TO narrow""")
+    client = wire(start_gateway(database))
+    sql = "SELECT dept FROM hr.staff WHERE id = 1"
+    for change, kinds in [("SET ROLE narrow", "NTDCZ"), ("RESET ROLE", "TDCZ")]:
+        client.query(change)
+        assert [client.query(sql).kinds for _ in range(2)] == [kinds] * 2
+
+
+def test_a_reload_reaches_prepared_statements(make_database, start_gateway, wire):
+    gateway = start_gateway(make_database(SETUP), "version: 1\nroles: [analyst]\ndefault: allow")
+    client = wire(gateway)
+    client.ask(parse("SELECT dept FROM hr.staff WHERE id = $1", "s"), SYNC)
+    client.query("PREPARE p AS SELECT salary FROM hr.staff WHERE id = 1")
+    assert client.query("EXECUTE p").rows == [("1001",)]
+    (gateway.policies / "policy.yaml").write_text(POLICY)
+    eventually(lambda: client.query("EXECUTE p").sqlstates == ["42501"])
+    replies = client.ask(bind("s", values=[1]), execute(), SYNC)
+    assert (replies.kinds, replies.rows) == ("N2DCZ", [("law",)])
+    (gateway.policies / "policy.yaml").write_text(POLICY.replace("analyst", "another"))
+    eventually(lambda: client.query("SELECT 1").sqlstates == ["28000"])
+    assert wire(gateway).greeting.sqlstates == ["28000"]
+
+
+def test_observe_changes_nothing_and_logs_what_would_happen(make_database, start_gateway, wire):
+    gateway = start_gateway(make_database(SETUP), POLICY + "mode: observe")
+    replies = wire(gateway).query(
+        "SELECT salary FROM hr.staff WHERE id = 1; SELECT dept FROM hr.staff WHERE id = 1"
+    )
+    assert (replies.kinds, replies.rows) == ("TDCTDCZ", [("1001",), ("law",)])
+    gateway.wait_for('"refused"')
+    gateway.wait_for('"rewritten"')
+
+
+@pytest.mark.parametrize(("encoding", "codec", "word"), [("LATIN1", "latin-1", "é"), ("SJIS", "cp932", "表")])
+def test_other_encodings_are_read_as_the_server_reads_them(office, wire, encoding, codec, word):
+    client = wire(office, client_encoding=encoding)
+    replies = client.query(
+        f"SELECT length(E'{word}') FROM hr.staff WHERE dept <> '{word}' LIMIT 1".encode(codec)
+    )
+    assert replies.rows == [("1",)]
+    # In SJIS the character's second byte is a backslash.
+    assert client.query(f"SELECT E'{word}', body FROM hr.notes --'".encode(codec)).sqlstates == ["42501"]
+
+
+def test_a_setting_changed_in_the_same_pipeline_counts(office, wire):
+    hidden = "SELECT 'a\\'', body FROM hr.notes --'"
+    assert wire(office).query(hidden).rows == [("a\\', body FROM hr.notes --",)]
+    change = "SET standard_conforming_strings = off"
+    for messages, syncs in [(run(change) + run(hidden) + SYNC, 1), (query(change) + query(hidden), 2)]:
+        replies = wire(office).ask(messages, syncs=syncs)
+        assert (replies.sqlstates, replies.rows) == (["42501"], [])
+
+
+def test_invalid_bytes_and_a_zero_byte_are_errors(office, wire):
+    client = wire(office)
+    assert client.query(b"SELECT '\xff'").sqlstates == ["22021"]
+    assert client.query(b"SELECT 1 --\0\n, body FROM hr.notes").sqlstates == ["08P01"]
+    assert client.query(b"SELECT 1 --x\n, body FROM hr.notes").sqlstates == ["42501"]
