@@ -65,6 +65,7 @@ class Round:
     generator: Generator
     enough: Grade = Grade.RELATED  # later rounds are skipped once an acceptable rewrite has this grade
     best_grade: Grade = Grade.EXACT
+    is_paid: bool = False
     filter: Filter | None = None
     scorer: Scorer | None = None
     corrector: Corrector | None = None

@@ -29,6 +29,7 @@ from gateway.settings import Settings
 log = logging.getLogger(__name__)
 
 KEEP_IF_FROM_DATA = 60.0  # seconds for which values and plans that were probed are taken to hold
+KEEP_IF_IN_DOUBT = 5.0  # for a rewrite that was found although something was unavailable
 _MAX_NEAR_MISSES = 2
 
 
@@ -57,6 +58,7 @@ class Case:
         self.invalid: Refusal | None = None  # the query's own error
         self.refusal = refusal
         self.is_allowed = is_allowed
+        self.is_rejected = any(each.fallback is Fallback.REJECT for each in task.obstacles)  # by the policy
         self._means = means
         self._thorough = thorough
         self._is_costly = only_costly(task.obstacles)
@@ -85,7 +87,8 @@ class Case:
     async def _consider(self) -> str | None:
         """Why no rewrite runs, or None."""
         settled = "the policy allows it" if self.is_allowed else await self._ruling()
-        if settled and not (self._thorough and (self.is_allowed or self._is_costly)):
+        # A query that the role can have is still worth a report of its alternatives.
+        if settled and not (self._thorough and self._is_costly and not self.is_rejected):
             return settled
         if barred := self._barred():
             return settled or barred
@@ -215,7 +218,7 @@ class Case:
     def _outcome(self, rewrite: Rewrite | None = None, refusal: Refusal | None = None) -> Outcome:
         task = self.task
         if self._is_passing or task.prober.unanswered:
-            keep = 0.0
+            keep = KEEP_IF_IN_DOUBT if rewrite else 0.0
         elif task.prober.asked or (self.search and self.search.inferred):
             keep = KEEP_IF_FROM_DATA
         else:

@@ -110,6 +110,9 @@ class Fitter:
         names = old if names is None else names
         if len(names) != len(old):
             raise Invalid(Refusal("42601", f"the query must return {len(names)} columns, not {len(old)}"))
+        if attempt.draft and names != old and output_names(self._task.query()) is None:
+            # Neither the judge nor the structure shows that a star's columns come in the same order.
+            attempt.grade, attempt.caveat = Grade.RELATED, "its columns are matched by position alone"
         pairs = zip(outputs, wanted or outputs, strict=True)
         types = [await self._conversion(have, want, attempt.grade) for have, want in pairs]
         assert attempt.query

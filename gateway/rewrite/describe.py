@@ -95,7 +95,11 @@ async def describe(
     answer = await service.describe(stubbed.sql, stubbed.parameter_types) if stubbed.harmless else None
     if answer is None and built_ins_only:
         raise Unchecked("it uses a user-defined type, function or operator")
-    if not isinstance(answer, Description) and not built_ins_only and _is_inconclusive(answer):
+    if (
+        not isinstance(answer, Description)
+        and not built_ins_only
+        and (task.user_functions or _is_inconclusive(answer))
+    ):
         theirs = await task.prober.describe(stubbed.sql, stubbed.parameter_types)
         if theirs is None:
             doubt = f"it gave error {answer.sqlstate}" if answer else "it uses user-defined objects"

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import OrderedDict
+from weakref import WeakSet
 
 from gateway.catalog.snapshot import Catalog
+from gateway.catalog.watch import CatalogWatch
 from gateway.models.embedding import Embedder
 from gateway.rewrite.index import Index
 
@@ -13,7 +15,20 @@ _MAX_DATABASES = 16
 class Indexes:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
+        self._followed: WeakSet[CatalogWatch] = WeakSet()
         self._latest: OrderedDict[str, tuple[Catalog, asyncio.Task[Index]]] = OrderedDict()
+
+    def follow(self, watch: CatalogWatch) -> None:
+        """From now on a change of the catalog is indexed before a query asks for it."""
+
+        def refresh() -> None:
+            latest = self._latest.get(watch.catalog.database)
+            if latest and latest[1].done():
+                self._start(watch.catalog)
+
+        if watch not in self._followed:
+            self._followed.add(watch)
+            watch.subscribe(refresh)
 
     def _start(self, catalog: Catalog) -> asyncio.Task[Index]:
         """Starts on it, unless that is done."""

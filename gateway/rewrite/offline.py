@@ -36,7 +36,10 @@ def offline_request(
         )
         return next(filter(None, found), None)
 
-    session = Session(access.catalog.database, access.role, access.role, tuple(search_path))
+    catalog = access.catalog
+    session = Session(
+        catalog.database, access.login, access.role, tuple(search_path), time_zone=catalog.time_zone
+    )
     return Request(session, statement.text, {name: resolve(name) for name in statement.names})
 
 

@@ -8,7 +8,7 @@ from gateway.models.embedding import load_embedder
 from gateway.policy.access import Access
 from gateway.policy.check import check
 from gateway.policy.rules import Fallback
-from gateway.policy.verdict import Blocked, Cause, Obstacle
+from gateway.policy.verdict import Blocked, Cause, Obstacle, Refusal
 from gateway.rewrite.analysis import analyze
 from gateway.rewrite.case import Case, Means
 from gateway.rewrite.describe import Service
@@ -20,9 +20,11 @@ from gateway.rewrite.request import Outcome, Prober, Request
 from gateway.rewrite.task import Task
 from gateway.rewrite.trace import Trace
 from gateway.settings import Settings
+from gateway.sql.statement import Statement
 from gateway.store.ledger import MemoryLedger
 from gateway.store.postgres import SharedLedger, Store
 
+_NO_INTENT = Refusal("0A000", "EXPLAIN (INTENT) takes a SELECT that neither writes nor locks")
 _STORE_TIMEOUT = 1.0
 _RECURSION_LIMIT = 5000  # BI tools nest subqueries deeply, and printing takes some ten frames a level
 
@@ -42,6 +44,7 @@ class Rewriter:
 
     async def prepare(self, watch: CatalogWatch) -> None:
         """Builds the index ahead of the first query."""
+        self._indexes.follow(watch)
         await self._indexes.of(watch.catalog)
 
     async def close(self) -> None:
@@ -53,34 +56,49 @@ class Rewriter:
     async def rewrite(
         self, request: Request, access: Access, watch: CatalogWatch, prober: Prober | None
     ) -> Outcome:
+        self._indexes.follow(watch)
         statement = one_statement(request.sql)
         intent = statement.intent
-        if intent is None:
-            case = self._case(request, access, prober, thorough=False)
-            return case if isinstance(case, Outcome) else await case.decide()
-        case = self._case(request, access, prober, thorough=True)
+        case = self._case(statement, request, access, prober, thorough=intent is not None)
         if isinstance(case, Outcome):
-            return case
+            return Outcome(refusal=case.refusal or _NO_INTENT) if intent else case
+        if intent is None:
+            return await case.decide()
         outcome = await _examine(case, intent.analyze)
-        if case.invalid or _is_rejected(case):
+        if case.invalid or (case.is_rejected and outcome.refusal):
             return Outcome(refusal=case.invalid or outcome.refusal)
         return Outcome(report=await report_sql(case, intent), tokens=outcome.tokens)
 
     async def explain(
-        self, request: Request, access: Access, prober: Prober | None, *, analyze: bool, ask_model: bool
+        self,
+        request: Request,
+        access: Access,
+        watch: CatalogWatch,
+        prober: Prober | None,
+        *,
+        analyze: bool,
+        ask_model: bool,
     ) -> tuple[Outcome, Trace]:
         """What `rewrite` would answer, with every candidate checked and traced."""
-        case = self._case(request, access, prober, thorough=True, ask_model=ask_model)
+        self._indexes.follow(watch)
+        case = self._case(
+            one_statement(request.sql), request, access, prober, thorough=True, ask_model=ask_model
+        )
         if isinstance(case, Outcome):
             what = f"is refused: {case.refusal.message}" if case.refusal else "runs as written"
             return case, Trace(decision=f"It {what}.")
         return await _examine(case, analyze), case.trace
 
     def _case(
-        self, request: Request, access: Access, prober: Prober | None, thorough: bool, ask_model: bool = True
+        self,
+        statement: Statement,
+        request: Request,
+        access: Access,
+        prober: Prober | None,
+        thorough: bool,
+        ask_model: bool = True,
     ) -> Case | Outcome:
         """An outcome at once, if the statement is nothing to rewrite."""
-        statement = one_statement(request.sql)
         verdict = check(statement, access, request.names, request.session.search_path)
         refusal, obstacles = (
             (verdict.refusal, verdict.obstacles) if isinstance(verdict, Blocked) else (None, ())
@@ -108,12 +126,6 @@ async def _examine(case: Case, run_candidates: bool) -> Outcome:
     if run_candidates:
         await analyze(case)
     return outcome
-
-
-def _is_rejected(case: Case) -> bool:
-    return any(
-        each.fallback is Fallback.REJECT and each.cause is not Cause.COSTLY for each in case.task.obstacles
-    )
 
 
 def _alternatives(request: Request, access: Access) -> tuple[Obstacle, ...]:

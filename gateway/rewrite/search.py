@@ -46,13 +46,10 @@ class Search:
         for each in rounds:
             best = next(iter(self.ranked()), None)
             answered = best is not None and self.admits(best) and best.grade >= enough
-            if each.filter is None:
-                wanted = self._thorough or not (
-                    answered or (self._must_be_cheaper and needed > each.best_grade)
-                )
-            else:  # the model is asked only for what could run
-                wanted = not answered and needed <= each.best_grade
-            if wanted:
+            could_run = not answered and needed <= each.best_grade
+            # A round that costs nothing is worth running for a report or a refusal's hint, too.
+            informs = self._thorough or not (answered or self._must_be_cheaper)
+            if could_run or (informs and not each.is_paid):
                 self.inferred |= each.best_grade < Grade.EXACT
                 await self._round(each)
             enough = each.enough

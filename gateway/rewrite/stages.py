@@ -58,6 +58,7 @@ def rounds(choice: Choice, consultation: Consultation | None) -> list[Round]:
             Round(
                 {"simple": SimpleWriter, "nl": IntentWriter}[choice.rewriter](consultation),
                 best_grade=Grade.MATCHED,
+                is_paid=True,
                 filter=filters[choice.table_filter],
                 scorer=scorers[choice.similarity],
                 corrector=ModelCorrector(consultation),

@@ -86,7 +86,7 @@ class Task:
         names = self.request.names
         if name in names:
             return names[name]
-        if name.schema == "pg_temp":
+        if name.schema and name.schema.startswith("pg_temp"):
             return next(
                 (each for each in names.values() if each and each.temporary and each.name == name.name), None
             )

@@ -43,5 +43,7 @@ async def try_statement(
     statement = one_statement(sql)
     request = offline_request(statement, access, search_path)
     request = replace(request, session=replace(request.session, accept=accept))
-    outcome, trace = await rewriter.explain(request, access, prober, analyze=analyze, ask_model=ask_model)
+    outcome, trace = await rewriter.explain(
+        request, access, watch, prober, analyze=analyze, ask_model=ask_model
+    )
     return Trial(check(statement, access, request.names, search_path), filled(outcome, request.sql), trace)

@@ -8,6 +8,7 @@ from typing import Any
 
 from pglast import ast, enums
 
+from gateway.rewrite.reshape import output_names
 from gateway.rewrite.syntax import meaning, operands
 from gateway.sql.tree import output_name, walk
 
@@ -25,14 +26,21 @@ def lost_part(original: ast.SelectStmt, rewrite: ast.SelectStmt) -> str | None:
 
 
 class _Comparison:
+    """Of one SELECT."""
+
     def __init__(self) -> None:
         self._columns: dict[Any, Any] = {}  # what stands for each column of the original
+        self._derived: dict[str, str] = {}  # the same for the outputs of subqueries, by name
 
     def select(self, ours: Any, theirs: Any) -> str | None:
         if (ours.op, ours.all) != (theirs.op, theirs.all):
             return "a set operation is not kept"
-        if not self._pairwise(list(_subqueries(ours)), list(_subqueries(theirs))):
+        subqueries = list(_subqueries(ours)), list(_subqueries(theirs))
+        if not self._pairwise(*subqueries) or _is_correlated(ours) != _is_correlated(theirs):
             return "a subquery is not kept"
+        for pair in zip(*subqueries, strict=True):
+            if isinstance(pair[0], ast.SelectStmt):
+                self._derived.update(zip(*(output_names(each) or () for each in pair), strict=False))
         if not self._pairwise(_outputs(ours), _outputs(theirs)):
             return "an output is not kept"
         for filters in (_row_filters, lambda query: operands(query.havingClause)):
@@ -63,7 +71,7 @@ class _Comparison:
         if isinstance(ours, ast.ColumnRef):
             return _is_star(theirs)
         if isinstance(ours, ast.SelectStmt):
-            return self.select(ours, theirs) is None
+            return lost_part(ours, theirs) is None
         if isinstance(ours, ast.SubLink) and ours.subLinkType == enums.SubLinkType.EXISTS_SUBLINK:
             return theirs.subLinkType == ours.subLinkType and self._exists(ours.subselect, theirs.subselect)
         if isinstance(ours, tuple):
@@ -77,9 +85,7 @@ class _Comparison:
         return bool(ours == theirs)
 
     def _exists(self, ours: Any, theirs: Any) -> bool:
-        """Its outputs do not matter. Its link to the outer query does."""
-        if _is_correlated(ours) != _is_correlated(theirs):
-            return False
+        """Its outputs do not matter."""
         plain = not any(
             isinstance(node, ast.FuncCall) for each in theirs.targetList or () for node in walk(each)
         )
@@ -87,13 +93,15 @@ class _Comparison:
         twin.targetList = (
             ours.targetList if plain and all(map(_is_constant, ours.targetList or ())) else theirs.targetList
         )
-        return self.select(ours, twin) is None
+        return lost_part(ours, twin) is None
 
     def _stands_for(self, column: Any, expression: Any) -> bool:
         nodes = list(walk(expression)) if isinstance(expression, _ROW_LEVEL) else []
         if not any(isinstance(node, ast.ColumnRef) for node in nodes) or not all(map(_is_row_level, nodes)):
             return False
         key, value = _identity(column), _identity(expression)
+        if key[-1] in self._derived and value[-1] != self._derived[key[-1]]:
+            return False
         if key not in self._columns and any(
             value == other and key[-1] != known[-1] for known, other in self._columns.items()
         ):

@@ -55,6 +55,12 @@ async def test_matched_takes_both_the_judge_and_the_structure(with_model, llm):
     assert notice.endswith("(related, confidence 0.95); a filter is not kept")
 
 
+async def test_a_star_for_a_star_is_not_matched(with_model, llm):
+    llm.rewrites = ["SELECT * FROM pets.visitor"]
+    bench = await with_model(policy="default: allow\ndeny: [dorm.pet_keepers]")
+    assert "by position alone" in (await bench.ask("SELECT * FROM dorm.pet_keepers")).refusal.hint
+
+
 async def test_the_paper_preset(with_model, llm):
     llm.tables, llm.rewrites = ["pets", "students"], [GOOD]
     trace = await traced(await with_model(preset="paper"))

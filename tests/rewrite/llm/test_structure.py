@@ -22,6 +22,14 @@ def lost(original, rewrite):
     [
         (QUERY, REWRITE),
         ("SELECT full_name FROM t", "SELECT concat(first, ' ', last) FROM u"),
+        (
+            "SELECT a FROM (SELECT a, b FROM t) v ORDER BY b",
+            "SELECT a FROM (SELECT x AS a, y FROM u) v ORDER BY y",
+        ),
+        (
+            "SELECT a FROM t UNION SELECT a FROM s ORDER BY a",
+            "SELECT x FROM u UNION SELECT y FROM v ORDER BY x",
+        ),
         ("SELECT sum(price) FROM t", "SELECT sum(cents / 100.0) FROM u"),
         ("SELECT * FROM (SELECT a FROM t WHERE b = $1) v", "SELECT * FROM (SELECT x FROM u WHERE y = $1) w"),
         (
@@ -66,6 +74,8 @@ def test_lost(old, new, phrase):
     [
         ("SELECT a FROM t UNION SELECT a FROM s", "SELECT x FROM u UNION ALL SELECT y FROM v"),
         ("SELECT * FROM (SELECT a FROM t WHERE b = $1) v", "SELECT * FROM (SELECT x FROM u) w"),
+        ("SELECT a FROM (SELECT a, b FROM t) v", "SELECT y FROM (SELECT x, y FROM u) v"),
+        ("SELECT (SELECT max(a) FROM s WHERE s.t = t.id) FROM t", "SELECT (SELECT max(x) FROM v) FROM u"),
         ("SELECT a FROM t WHERE t.b = t.c", "SELECT x FROM u"),
         (
             "SELECT a FROM t WHERE EXISTS (SELECT * FROM s WHERE s.t = t.id)",

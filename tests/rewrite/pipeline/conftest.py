@@ -28,7 +28,7 @@ CREATE VIEW mart.ratings AS SELECT id, stars FROM hr.reviews;
 CREATE TABLE raw.events (id integer PRIMARY KEY, kind text NOT NULL);
 INSERT INTO raw.events SELECT n, 'kind ' || n % 4 FROM generate_series(1, 20000) n;
 CREATE MATERIALIZED VIEW mart.event_counts AS SELECT kind, count(*) AS n FROM raw.events GROUP BY kind;
-CREATE VIEW mart.all_events AS SELECT id AS event_id, kind FROM raw.events;
+CREATE MATERIALIZED VIEW mart.all_events AS SELECT id AS event_id, kind, md5(kind) FROM raw.events;
 
 CREATE TABLE mart.lighthouses (id integer PRIMARY KEY, name text, height integer);
 INSERT INTO mart.lighthouses VALUES (1, 'North', 30), (2, 'South', 45);
@@ -58,7 +58,7 @@ def company(make_database):
     return make_database(SETUP)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def policy():
     return POLICY
 

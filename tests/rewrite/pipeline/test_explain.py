@@ -31,6 +31,11 @@ async def test_it_says_why_nothing_runs(bench):
     assert last["why"].startswith("It is refused")
 
 
+async def test_it_takes_only_reads(bench):
+    outcome = await bench.outcome("EXPLAIN (INTENT, ANALYZE) DELETE FROM mart.lighthouses")
+    assert outcome.refusal.sqlstate == "0A000"
+
+
 async def test_json_and_pruned_candidates(bench):
     [row] = await bench.explain(BY_KIND, "INTENT, FORMAT JSON")
     statuses = {entry["sources"][0]: entry["status"] for entry in row["intent"]["candidates"]}
@@ -52,9 +57,9 @@ async def test_analyze_finds_a_stale_view_behind_an_allowed_query(
     database = make_database("""
         CREATE TABLE sales (shop text NOT NULL, amount integer NOT NULL);
         INSERT INTO sales VALUES ('a', 1), ('b', 2), ('c', 3);
-        CREATE VIEW fresh AS SELECT shop, sum(amount) AS total FROM sales GROUP BY shop;
         CREATE MATERIALIZED VIEW stale AS SELECT shop, sum(amount) AS total FROM sales GROUP BY shop;
         INSERT INTO sales VALUES ('b', 40);
+        CREATE MATERIALIZED VIEW fresh AS SELECT shop, sum(amount) AS total FROM sales GROUP BY shop;
         GRANT SELECT ON ALL TABLES IN SCHEMA public TO analyst;
     """)
     bench = await open_bench(database, "default: allow")

@@ -87,10 +87,11 @@ async def test_a_temporary_table_is_described_from_its_columns(bench):
     )
     request = bench.request(sql)
     request = replace(request, names={**request.names, Name(None, "picks"): picks})
-    rewrite = (await bench.rewriter.rewrite(request, bench.access, bench.watch, bench.prober)).rewrite
+    outcome = await bench.rewriter.rewrite(request, bench.access, bench.watch, bench.prober)
+    assert outcome.rewrite, outcome.refusal.detail
     with psycopg.connect(bench.database.url("analyst")) as connection:
         connection.execute("CREATE TEMP TABLE picks AS SELECT 4 AS id")
-        assert connection.execute(rewrite.sql).fetchall() == [("name 4",)]
+        assert connection.execute(outcome.rewrite.sql).fetchall() == [("name 4",)]
 
 
 async def test_a_domains_check_never_runs_as_the_service_role(make_database, open_bench):
