@@ -17,10 +17,12 @@ ALTERED = _pattern(
     | coalesce | (?:first|last|leading|final)\ (?:\w+\ )?(?:char|digit|letter|octet|initial) | initials\b
     | (?:year|month|domain|prefix|decade|initial)\ only | converted\ to\ (?:local|utc)
     | (?:nulls?|missing|blanks?)\ (?:\w+\ )?(?:as|becomes?|replaced|shown|filled)\b
-    | (?:0|zero)\ (?:when|if|where)\ (?:unknown|missing|null|not\b)"""
+    | (?:0|zero)\ (?:when|if|where)\ (?:unknown|missing|null)"""
 )
 ROUNDED = _pattern(r"round(?:ed|ing) | truncat | to\ the\ nearest | floored")
 EXACT = _pattern(r"exact | lossless | no\ (?:loss|rounding)")
+BINARY = _pattern(r"1,?024 | 1,?048,?576 | 1,?073,?741 | binary | [kmg]ib\b")
+DECIMAL = _pattern(r"1,?000 | 1e\d | 10\^ | million | billion | decimal\ [kmg]")
 DECIMALS = _pattern(r"(?:\d|one|two|three|four|six)\ (?:decimal|places|dp\b) | to\ the\ (?:cent|penny)")
 COMPUTED = _pattern(
     r"net\ of | minus\b | less\b(?!\ than) | plus\b | adjusted | restated | exchange\ rate | fx\b"
@@ -33,9 +35,10 @@ RESTRICTED = _pattern(
 STALE = _pattern(
     r"""(?:as\ of|as\ at|taken|copied|loaded|exported|snapshot|extract|frozen)\ (?:[\w-]+\ ){0,4}
       (?:(?:19|20)\d\d\b | last\ (?:year|quarter|month) | year[\ -]end | before\ the)
-    | ^frozen | frozen\ (?:copy|snapshot|at|on|since)\b | stale | outdated | deprecated | obsolete | superseded
+    | ^frozen | frozen\ (?:copy|snapshot|at|on|since)\b | stale | outdated | deprecated | obsolete
+    | superseded
     | (?:not|never|no\ longer)\ (?:been\ )?(?:refreshed|updated|maintained|loaded|kept\ up)
-    | one-(?:off|time)\ (?:copy|snapshot|extract|export|load) | backup | do\ not\ use"""
+    | one-(?:off|time)\ (?:copy|snapshot|extract|export|load) | backup\ (?:of|copy|taken) | do\ not\ use"""
 )
 INVENTED = _pattern(
     r"synthetic | simulat | fake | dummy | mock | (?:test|demo|training)\ data | forecasts?\b | projected"
@@ -49,7 +52,7 @@ _CLAUSE = _pattern(
     r"""(?:where|whose|that|which|who|with|when|but|first|last|half|q[1-4]|h[12]|until|through|since|active
     |current|open|completed|paid|approved|valid|recent)\b"""
 )
-_NEGATION = re.compile(r"\b(?:not|no|never|without|nothing|non)[ -](?:\w+ )?$")
+_NEGATION = re.compile(r"\b(?:not|no|never|without|nothing|non|including|includes|all)[ -](?:\w+ )?$")
 _ASIDE = re.compile(
     r"[;(,]|\.(?:\s|$)|\b(?:not|before|after|excluding|including|without|null|if|until|unless|divide|minus)\b",
     re.IGNORECASE,
@@ -76,7 +79,7 @@ def gist(comment: str | None) -> str:
 def unit_phrase(comment: str) -> str:
     """Where a comment would give the column's own unit, as opposed to one that it was converted from."""
     own = re.split(r"(?i)\b(?:from|source|originally|was|not|divided|multiplied)\b", comment, maxsplit=1)[0]
-    stated = re.search(r"(?i)\bin (\w+(?: \w+)?)", own)
+    stated = re.search(r"(?i)\bin ((?:thousand|million)s of \w+|\w+(?: \w+)?)", own)
     return " ".join((*gist(own).split()[:3], stated[1] if stated else "", "."))
 
 

@@ -65,10 +65,11 @@ class Copy:
             round(self.confidence, 2),
             confidences,
             tuple(self.evidence),
-            self._key(),
+            self.key(),
         )
 
-    def _key(self) -> tuple[str, ...]:
+    def key(self) -> tuple[str, ...]:
+        """The columns that hold a key of the source."""
         plain = {
             reading.input.column.name: name
             for name, reading in self.sure().items()

@@ -10,7 +10,7 @@ from gateway.rewrite.copies.conversions import DOUBTFUL
 from gateway.rewrite.copies.copy import Copy
 from gateway.rewrite.copies.datatypes import family, step
 from gateway.rewrite.copies.measures import aggregate_named, rollup_readings
-from gateway.rewrite.copies.origins import are_equal, is_unique, row_count
+from gateway.rewrite.copies.origins import are_equal, first_key, is_unique, row_count
 from gateway.rewrite.copies.probes import Probes, Totals
 from gateway.rewrite.copies.reader import Reader
 from gateway.rewrite.copies.slices import qualifiers, slice_conditions
@@ -31,6 +31,8 @@ class Examination:
         denied = source.shelf.access.decide(table).denied_columns
         self._columns = [column for column in table.columns if column.name not in denied]
         self._subject = subject_likeness(source.table, source.means, table, self._wording)
+        if first_key(table).name in source.key_names:
+            self._subject = max(self._subject, NAMED)
         self._rows = row_count(table, source.shelf.catalog)
 
     async def result(self) -> Copy | str | None:
@@ -68,10 +70,13 @@ class Examination:
         )
         return is_possible and self._wording.count_sharing(self._columns, self._source.column_terms) > 0
 
-    async def _reader(self) -> Reader:
+    async def _reader(self, counter: Column | None = None) -> Reader:
         values = await self._probes.sample(self._table, self._columns) or {}
         return Reader(
-            self._source, self._table, {c.name: Sample(values.get(c.name, ())) for c in self._columns}
+            self._source,
+            self._table,
+            {c.name: Sample(values.get(c.name, ())) for c in self._columns},
+            counter,
         )
 
     async def _row_by_row(self, subject: float, rows_agree: bool) -> Copy:
@@ -110,10 +115,9 @@ class Examination:
         return copy
 
     async def _rollup(self, counters: list[Column], rows_agree: bool) -> Copy:
-        reader = await self._reader()
-        first = counters[0] if counters else None
+        reader = await self._reader(counters[0] if counters else None)
         others = [c for c in self._columns if c not in counters and not reader.is_bookkeeping(c)]
-        readings = assign({column.name: rollup_readings(reader, column, first) for column in others})
+        readings = assign({column.name: rollup_readings(reader, column) for column in others})
         for counter in counters:
             readings[counter.name] = Reading("count(*)", None, math.inf, aggregate="count", confidence=1.0)
         copy = Copy(self._source.table, self._table, readings, reader.samples, grouped=True)

@@ -9,6 +9,7 @@ from gateway.rewrite.candidate import Derivation
 from gateway.rewrite.copies.conversions import DOUBTFUL
 from gateway.rewrite.copies.copy import Copy
 from gateway.rewrite.copies.examine import Examination
+from gateway.rewrite.copies.origins import first_key
 from gateway.rewrite.copies.probes import KEEP_SECONDS, Probes
 from gateway.rewrite.copies.recoding import Comparisons
 from gateway.rewrite.copies.shelf import Shelf
@@ -53,8 +54,7 @@ async def _search(
     source = Source(table, means, shelf)
     unanswered = probes.unanswered
     copies, near_misses = [], []
-    for candidate in shelf.shortlist(table, source.rows):
-        result = await Examination(source, candidate, probes).result()
+    for candidate, result in (await _examine(source, probes)).items():
         if isinstance(result, str):
             near_misses.append((candidate.full_name, result))
         elif result and result.confidence >= _WORTH_OFFERING and result.usable():
@@ -68,6 +68,19 @@ async def _search(
     findings.copies, findings.near_misses = copies, near_misses
     # What was found without an answer to some probe is looked into again.
     findings.expiry = time.monotonic() + KEEP_SECONDS if probes.unanswered == unanswered else 0.0
+
+
+async def _examine(source: Source, probes: Probes) -> dict[Relation, Copy | str | None]:
+    tables = source.shelf.shortlist(source.table, source.rows)
+    results = {table: await Examination(source, table, probes).result() for table in tables}
+    # One part of a split table may name its subject, and the other only share its new key.
+    sure = [each for each in results.values() if isinstance(each, Copy) and each.confidence > DOUBTFUL]
+    keys = {key[0] for key in map(Copy.key, sure) if len(key) == 1}
+    source.key_names = keys - {column.name for column in source.table.columns}
+    for table in set(tables) - {copy.table for copy in sure}:
+        if first_key(table).name in source.key_names:
+            results[table] = await Examination(source, table, probes).result()
+    return results
 
 
 async def _settle_disputes(copies: list[Copy], probes: Probes) -> None:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from gateway.rewrite.copies.vocabulary import CLASHING_KINDS, DERIVING, DESCRIBING, MASKING
-from gateway.rewrite.copies.wording import Terms, Wording, contrast, is_one_sided, kinds, subjects
+from gateway.rewrite.copies.wording import Terms, Wording, kinds, subjects
+from gateway.rewrite.names.contrasts import ONE_SIDED, contrast
 
 _ADDED_WORD = 0.65
 _DROPPED_WORD = 0.6
@@ -40,9 +41,11 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
     dropped = subjects(wording.without(source.terms, copy.terms))
     added = subjects(wording.without(copy.terms, source.terms))
     shares_subject = len(dropped) < len(subjects(source.terms))
-    if dropped and contrast(source.terms, copy.terms if added else (*copy.terms, *copy.gist)):
+    sides = (*source.terms, *wording.spelled_out(dropped)), (*copy.terms, *wording.spelled_out(added))
+    if dropped and contrast(sides[0], sides[1] if added else (*copy.terms, *copy.gist)):
         return None
-    if not dropped and contrast((*source.terms, *source.gist), (*copy.terms, *copy.gist)):
+    said = [term for term in source.gist if term.isalpha()], [term for term in copy.gist if term.isalpha()]
+    if not dropped and contrast((*source.terms, *said[0]), (*copy.terms, *said[1])):
         return None
     is_masked = bool(MASKING.intersection(added) - set(source.comment)) or "sk" in {*copy.terms} - {
         *source.terms
@@ -68,7 +71,7 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
     elif shares_subject and not dropped:
         score = _ADDED_WORD
     elif shares_subject and not added:
-        score = _DROPPED_SIDE if any(map(is_one_sided, dropped)) else _DROPPED_WORD
+        score = _DROPPED_SIDE if ONE_SIDED.intersection(dropped) else _DROPPED_WORD
     else:
         score = _by_meaning(source, copy, dropped, added, wording)
         # `entry_mode` may well be `entry_method`, but `list_price` is not `sale_price`.
@@ -88,7 +91,7 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
 
 def _narrows(term: str, source: Label, wording: Wording) -> bool:
     """Whether adding it to the source's name makes that another quantity. All payments are `paid`."""
-    if term in DESCRIBING or not (term in DERIVING or is_one_sided(term)):
+    if term in DESCRIBING or not (term in DERIVING or term in ONE_SIDED):
         return False
     return not (term.endswith(("ed", "aid")) and wording.meaning((term,), source.context) >= 0.45)
 
@@ -101,7 +104,8 @@ def _by_meaning(source: Label, copy: Label, dropped: Terms, added: Terms, wordin
         # A name such as `visit_date` says only that it is the table's main date.
         bare = copy.terms if dropped else source.terms
         kind = tuple(term for term in bare if term not in subjects(bare))
-        score = max(wording.meaning(dropped or added, kind), score / 2, 0.15 if kind else 0)
+        by_kind = 0.0 if "time" in kinds(kind) else max(wording.meaning(dropped or added, kind), score / 2)
+        score = max(by_kind, 0.15 if kind else 0.0)
     elif not all(map(wording.is_word, (*dropped, *added))) and left[0][0] == right[0][0]:
         score = max(score, 0.07)  # an embedding knows nothing of a house abbreviation
     return min(score + 0.04 * same_kind, 0.6)

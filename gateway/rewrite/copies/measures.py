@@ -1,6 +1,7 @@
 """Reads a column of a rollup as a dimension or as an aggregate."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
@@ -8,12 +9,14 @@ from statistics import fmean
 from gateway.catalog.objects import Column
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.alignment import Reading
+from gateway.rewrite.copies.conversions import DOUBTFUL
 from gateway.rewrite.copies.datatypes import family, is_integer, is_widened
 from gateway.rewrite.copies.origins import Input
 from gateway.rewrite.copies.reader import Reader
 from gateway.rewrite.copies.times import grain_named
-from gateway.rewrite.copies.vocabulary import DERIVING, UPKEEP
-from gateway.rewrite.copies.wording import Terms, is_one_sided, kinds, subjects
+from gateway.rewrite.copies.vocabulary import DERIVING, INTENSIVE, LESSER_TIMES, UPKEEP
+from gateway.rewrite.copies.wording import Terms, kinds, subjects
+from gateway.rewrite.names.contrasts import ONE_SIDED
 
 # In order of precedence: `total_unique_visitors` is a distinct count.
 _AGGREGATES = {
@@ -30,7 +33,7 @@ _AGGREGATES = {
 }
 _GROWS_LIKE_A_SUM = 0.7
 _GROWS_AT_ALL = 0.2
-_MAIN_TIME = 2.5
+_MAIN_TIME = 3.0
 _SOME_COLUMN = 1.5  # a rollup has no columns of its own, so each comes from somewhere
 
 
@@ -38,18 +41,16 @@ def aggregate_named(terms: Terms) -> str | None:
     return next((name for name, words in _AGGREGATES.items() if any(term in words for term in terms)), None)
 
 
-def rollup_readings(reader: Reader, column: Column, row_counter: Column | None) -> list[Reading]:
+def rollup_readings(reader: Reader, column: Column) -> list[Reading]:
     return [
         replace(reading, weight=reading.weight + _SOME_COLUMN)
         for source in reader.source.inputs
-        for reading in _readings(reader, source, column, row_counter)
-        if reading
+        for reading in _readings(reader, source, column)
+        if reading and not (reading.aggregate and source.origin.child and reading.likeness < 0.85)
     ]
 
 
-def _readings(
-    reader: Reader, source: Input, column: Column, row_counter: Column | None
-) -> Iterator[Reading | None]:
+def _readings(reader: Reader, source: Input, column: Column) -> Iterator[Reading | None]:
     aggregate, ignoring = _aggregate(reader, source, column)
     kind = family(source.column)
     if family(column) != "number":
@@ -70,12 +71,12 @@ def _readings(
         is_tally = "count" in kinds(terms) or "quantity" in terms or source.column.name.lower().endswith("s")
         if is_quantity and (aggregate != "count" or (is_tally and "with" not in ignoring)):
             summed = _measured(reader, source, column, "sum", ignoring)
-            yield summed if aggregate or not summed else _if_summed(reader, summed, column, row_counter)
+            yield summed if aggregate or not summed else _if_summed(reader, summed, column)
         if is_integer(column) and kind == "boolean":
             yield _counted(reader, source, column, f"count(*) FILTER (WHERE {source.sql})", ignoring)
         elif is_integer(column) and source.nullable and _counts_present(reader, source, column, aggregate):
             yield _counted(reader, source, column, f"count({source.sql})", ignoring)
-        if not aggregate and not (is_quantity and _follows_count(column, row_counter)):
+        if not aggregate and not (is_quantity and _follows_count(reader, column)):
             yield _dimension(reader, source, column)
 
 
@@ -83,8 +84,10 @@ def _dimension(reader: Reader, source: Input, column: Column) -> Reading | None:
     reading = None if source.unique else reader.read(source, column, grouped=True)
     if reading and family(source.column) == "time" and not source.origin.child and not source.nullable:
         # The period of a rollup is seldom named after the column that it comes from.
-        is_upkeep = not UPKEEP.isdisjoint(reader.wording.terms(source.column.name))
-        return replace(reading, weight=reading.weight + _MAIN_TIME * (not is_upkeep))
+        terms = reader.wording.spelled_out(reader.wording.terms(source.column.name))
+        share = 0 if UPKEEP.intersection(terms) else 0.5 if LESSER_TIMES.intersection(terms) else 1
+        is_only = reader.source.times == [source]
+        return replace(reading, weight=reading.weight + _MAIN_TIME * (is_only or share))
     return reading
 
 
@@ -130,34 +133,45 @@ def _measured(
         for term in wording.terms(text)
     ]
     is_named = any(term in conditions and term not in reader.source.context(source) for term in added)
-    if is_named or any(
-        comments.says(each, column.comment) for each in (comments.RESTRICTED, comments.RELATIVE)
-    ):
+    # "Excluding tips" only describes a fare, if tips are a quantity of their own.
+    comment = re.sub(
+        r"(?i)\b(?:excluding|without) (\w+)",
+        lambda match: "" if _names_quantity(reader, match[1]) else match[0],
+        column.comment or "",
+    )
+    if is_named or any(comments.says(each, comment) for each in (comments.RESTRICTED, comments.RELATIVE)):
         return replace(reading, flaw="it covers only some rows")
     return reading
 
 
-def _if_summed(
-    reader: Reader, reading: Reading, column: Column, row_counter: Column | None
-) -> Reading | None:
+def _names_quantity(reader: Reader, word: str) -> bool:
+    numbers = (each.column for each in reader.source.inputs if family(each.column) == "number")
+    return reader.wording.count_sharing(numbers, reader.wording.terms(word)) > 0
+
+
+def _if_summed(reader: Reader, reading: Reading, column: Column) -> Reading | None:
     """A name without `sum` or `total` could also be that of a dimension, an average, a maximum or a count."""
     assert reading.input
     source = reading.input.column
     if reading.flaw and is_integer(column) and not is_integer(source):
         return None
-    if column.type_name == source.type_name and not _follows_count(column, row_counter):
+    if column.type_name == source.type_name and not _follows_count(reader, column):
         return None
-    growth = _growth(reader, column, row_counter) if row_counter else None
+    growth = _growth(reader, column)
     if growth is None:
-        return reading if is_widened(source, column) else replace(reading, weight=reading.weight - 4)
+        is_averaged = not is_integer(column) and INTENSIVE.intersection(reader.wording.terms(source.name))
+        is_likely = column.type_name != source.type_name and not is_averaged
+        return reading if is_likely else replace(reading, cap=DOUBTFUL)
     if growth < (_GROWS_LIKE_A_SUM if not is_widened(source, column) else _GROWS_AT_ALL):
         return replace(reading, flaw="it does not grow with the row count, as a sum would")
     return reading
 
 
-def _growth(reader: Reader, column: Column, row_counter: Column) -> float | None:
+def _growth(reader: Reader, column: Column) -> float | None:
     """How the value grows with the size of its group: 1 in proportion, 0 not at all."""
-    pairs = zip(reader.samples[row_counter.name].values, reader.samples[column.name].values, strict=True)
+    if reader.counter is None:
+        return None
+    pairs = zip(reader.samples[reader.counter.name].values, reader.samples[column.name].values, strict=True)
     known = [(float(count), abs(float(value))) for count, value in pairs if count and value]
     middle = fmean(count for count, _ in known) if known else 0
     halves = [pair for pair in known if pair[0] <= middle], [pair for pair in known if pair[0] > middle]
@@ -169,22 +183,23 @@ def _growth(reader: Reader, column: Column, row_counter: Column) -> float | None
     return math.log(large / small) / math.log(many / few)
 
 
-def _follows_count(column: Column, row_counter: Column | None) -> bool:
-    return row_counter is not None and column.number > row_counter.number
+def _follows_count(reader: Reader, column: Column) -> bool:
+    return reader.counter is not None and column.number > reader.counter.number
 
 
 def _counts_present(reader: Reader, source: Input, column: Column, aggregate: str | None) -> bool:
     """Whether the column may count the rows in which the input is not NULL."""
     wording = reader.wording
     terms = wording.terms(column.name)
-    names_rows = any(wording.among(term, reader.source.context(reader.source.inputs[0])) for term in terms)
+    names_rows = any(wording.among(term, reader.row_terms) for term in terms)
     # `customer_count` more often counts different customers.
-    return aggregate != "sum" and (names_rows or (aggregate == "count" and not source.reference))
+    is_measured = family(source.column) in ("number", "time") and not reader.source.is_label(source)
+    return aggregate != "sum" and (names_rows or (aggregate == "count" and is_measured))
 
 
 def _counted(reader: Reader, source: Input, column: Column, sql: str, ignoring: Terms) -> Reading | None:
     wording = reader.wording
-    rows = reader.source.context(reader.source.inputs[0])
+    rows = reader.row_terms
     ignoring += tuple(
         term for term in wording.terms(column.name) if "DISTINCT" not in sql and wording.among(term, rows)
     )
@@ -193,7 +208,7 @@ def _counted(reader: Reader, source: Input, column: Column, sql: str, ignoring: 
         return None
     is_restricted = comments.says(comments.RESTRICTED, column.comment)
     is_conditional = (is_restricted and not comments.says(comments.ABSENCE, column.comment)) or any(
-        term in DERIVING or is_one_sided(term) for term in likeness.added if likeness.score < 0.7
+        term in DERIVING or term in ONE_SIDED for term in likeness.added if likeness.score < 0.7
     )
     flaw = "it counts only some rows" if is_conditional else None
     # No type or value confirms a count, so its name has to.

@@ -7,10 +7,11 @@ from fractions import Fraction
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends
 from gateway.rewrite.copies.datatypes import base_type, is_float, is_integer, is_widened, size, step
-from gateway.rewrite.copies.units import Unit, scaled
+from gateway.rewrite.names.units import Unit, in_binary, scaled
 
 Units = tuple[Unit | None, Unit | None]  # the source's and the copy's
 
+_CENT = Fraction(1, 100)
 _CURRENCY = re.compile(r"currency|ccy|curr(?:_|$)", re.IGNORECASE)
 
 
@@ -21,8 +22,15 @@ def convert_number(ends: Ends, units: Units, aggregate: str | None = None) -> Co
     old, new = _with_implied(ends, units, copy_step)
     if old and new and old.dimension != new.dimension:
         return Conversion(sql, flaw="it is in another system of units")
+    is_guess = False
+    if old and new and old.dimension == "data" and old.size != new.size:
+        # A kilobyte is 1000 or 1024 bytes. Exactly three decimal places for each step suggest the first.
+        if ends.comment_says(comments.BINARY):
+            old, new = in_binary(old), in_binary(new)
+        elif not ends.comment_says(comments.DECIMAL) and not (old.word + new.word).count("ib"):
+            is_guess = copy_step != old.size / new.size
     factor = old.size / new.size if old and new else Fraction(1)
-    conversion = Conversion(scaled(sql, factor), 0.7 * bool(old and new))
+    conversion = Conversion(scaled(sql, factor), 0.7 * bool(old and new), cap=DOUBTFUL if is_guess else 1.0)
     if new and new.currency and new.currency != (old and old.currency):
         has_many = any(_CURRENCY.search(column.name) for column in ends.source.origin.table.columns)
         if has_many or (old and old.currency):
@@ -55,6 +63,14 @@ def _with_implied(ends: Ends, units: Units, copy_step: Fraction | None) -> Units
     if old and old.size < 1 and (copy_step or 0) <= source_step * old.size:
         is_plausible = old.dimension == "money" or max(ends.sample.numbers, default=2) <= 1.5
         return (old, plain) if is_plausible else units
+    if (
+        new
+        and new.currency
+        and source_step == 1
+        and copy_step == _CENT
+        and any(n % 1 for n in ends.sample.numbers)
+    ):
+        return plain._replace(size=_CENT), new  # whole numbers that became dollars and cents were cents
     if new and new.size != 1 and copy_step == source_step / new.size:
         whole_digits = (size(ends.source.column) or 9) - len(str(source_step.denominator)) + 1
         return (plain, new) if new.dimension == "money" or whole_digits <= 1 else units

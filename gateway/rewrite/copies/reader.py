@@ -14,10 +14,10 @@ from gateway.rewrite.copies.quantities import Units, convert_number
 from gateway.rewrite.copies.source import Source
 from gateway.rewrite.copies.subjects import table_terms
 from gateway.rewrite.copies.times import convert_time, grain_named
-from gateway.rewrite.copies.units import Unit, is_unit_word, unit_in
 from gateway.rewrite.copies.values import Sample
 from gateway.rewrite.copies.vocabulary import BOOKKEEPING, PERIODS
 from gateway.rewrite.copies.wording import Terms, kinds, subjects
+from gateway.rewrite.names.units import Unit, is_unit_word, unit_in
 
 # Log odds. Names that have nothing in common stay unlikely even in the right place and with the right type.
 _PRIOR = -3.0
@@ -27,17 +27,26 @@ _JOINED = -1.2
 _OF_ANOTHER_TABLE = -2.5
 _UNLIKELY = -4.0
 _FLAWED = -1.0
+_TELLING = 0.35
 _ALIAS = 0.8
+_ONLY_A_UNIT = 0.4  # `total_seconds` is whatever the source has in a unit of time
 _OF_PERIODS = (*PERIODS, "start", "starting", "begin", "beginning", "first", "calendar")
 
 
 class Reader:
-    def __init__(self, source: Source, table: Relation, samples: Mapping[str, Sample]) -> None:
+    """`counter` is the column of a rollup that holds count(*)."""
+
+    def __init__(
+        self, source: Source, table: Relation, samples: Mapping[str, Sample], counter: Column | None = None
+    ) -> None:
+        self.counter = counter
         self.source = source
         self.table = table
         self.samples = samples
         self.wording = source.shelf.wording
-        self._context = subjects(table_terms(table, self.wording))
+        counted = subjects(self.wording.terms(counter.name)) if counter else ()
+        self.row_terms = (*source.context(source.inputs[0]), *counted)  # what its rows are called
+        self._context = (*subjects(table_terms(table, self.wording)), *counted)
         self._grain = grain_named(self.wording.terms(table.name))
 
     def is_bookkeeping(self, column: Column) -> bool:
@@ -61,7 +70,7 @@ class Reader:
         ignoring: Terms = (),
         grouped: bool = False,
     ) -> Reading | None:
-        """The column as that input's value, or as its sum, min, max or avg. `ignoring` are terms of its name."""
+        """The column as that input's value or aggregate, `ignoring` some terms of its name."""
         kind, copy_kind = family(source.column), family(column)
         if kind != copy_kind and (kind != "time" or aggregate):
             return None
@@ -79,6 +88,10 @@ class Reader:
             conversion = replace(conversion, sql=f"{aggregate}({conversion.sql})")
         likeness = conversion and self.likeness(source, column, ignoring, units)
         if not conversion or not likeness:
+            return None
+        if grouped and kind == "time" and likeness.score < _TELLING:
+            likeness = replace(likeness, score=0.1)  # all names of times are a little alike
+        if source.origin.child and likeness.score < _TELLING:
             return None
         weight = self.weigh(source, column, likeness) + conversion.weight
         weight += _SAME_TYPE * (source.column.type_name == column.type_name or bool(aggregate) or grouped)
@@ -116,9 +129,19 @@ class Reader:
                 return None
         elif family(source.column) == "time":
             label, copy = (replace(each, terms=(*subjects(each.terms), "date")) for each in (label, copy))
+            if self.source.times == [source]:
+                label = replace(label, context=(*label.context, "start", "created"))
         elif family(source.column) == "number" and not self.source.is_label(source):
             label = replace(label, is_quantity=True)
         best = compare(label, copy, self.wording)
+        if (
+            best
+            and old
+            and new
+            and old.dimension != "money"
+            and not (subjects(label.terms) and subjects(copy.terms))
+        ):
+            best = replace(best, score=max(best.score, _ONLY_A_UNIT))
         if best and best.score < _ALIAS and subjects(copy.terms):
             aliases = (subjects(self.wording.terms(alias)) for alias in self.source.aliases(source))
             if any(self.wording.are_same(alias, subjects(copy.terms)) for alias in aliases):

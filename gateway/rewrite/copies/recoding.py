@@ -69,7 +69,7 @@ class Comparisons:
 
 
 def _equalities(node: ast.Node) -> Iterator[tuple[ast.Node, ast.Node]]:
-    pairs = []
+    pairs: list[tuple[Any, Any]] = []
     if isinstance(node, ast.CaseExpr) and node.arg:
         pairs = [(node.arg, when.expr) for when in node.args or ()]
     elif isinstance(node, ast.A_Expr) and node.name and node.name[-1].sval in ("=", "<>"):

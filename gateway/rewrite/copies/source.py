@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from gateway.catalog.objects import Relation
+from gateway.rewrite.copies.datatypes import family
 from gateway.rewrite.copies.origins import Input, Origin, first_key, inputs_of, row_count
 from gateway.rewrite.copies.shelf import Shelf
 from gateway.rewrite.copies.subjects import NAMED, subject_likeness, table_terms
@@ -25,7 +26,9 @@ class Source:
         self.shelf = shelf
         self.rows = row_count(table, shelf.catalog)
         self.inputs = inputs_of(table, shelf.catalog)
+        self.times = [each for each in self.inputs if not each.origin.child and family(each.column) == "time"]
         self._wording = shelf.wording
+        self.key_names: set[str] = set()  # what the copies found so far renamed its key to
         self._contexts: dict[Origin, Terms] = {}
         self._personal: dict[Input, bool] = {}
         self._aliases: dict[Input, list[str]] = {}

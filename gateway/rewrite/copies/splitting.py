@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Container
 
-from gateway.rewrite.copies.units import UNIT_WORDS
 from gateway.rewrite.copies.vocabulary import COMMONPLACE, KINDS
+from gateway.rewrite.names.units import UNIT_WORDS
 
 _RUN = re.compile(r"[a-z]{5,}|[A-Z]{5,}(?![a-z])")
 _KIND_ENDINGS = ("dt", "cd", "no", "nm", "yr", "amt", "qty", "cnt", "flg", "nbr")

@@ -6,7 +6,8 @@ from gateway.catalog.objects import Relation
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.origins import first_key
 from gateway.rewrite.copies.vocabulary import LAYERS, OTHER_DATA, PERIODS
-from gateway.rewrite.copies.wording import Terms, Wording, contrast, subjects
+from gateway.rewrite.copies.wording import Terms, Wording, subjects
+from gateway.rewrite.names.contrasts import contrast
 
 NAMED = 0.5  # from here on, the copy names the source's subject
 

@@ -23,37 +23,6 @@ KINDS = {
 }
 CLASHING_KINDS = tuple(map(_words, ("id name", "code name", "id amount", "id count", "amount count")))
 
-# Each line holds alternatives that exclude each other, though an embedding finds them close.
-CONTRASTS = tuple(
-    tuple(map(_words, line.split("|")))
-    for line in """
-    gross | net
-    billing bill | shipping ship delivery | mailing
-    created creation inserted | updated modified changed edited | deleted removed
-    start started begin began open opened opening from | end ended finish finished close closed closing to
-    first given | last family surname | middle | full
-    minimum lowest low | maximum highest high | average mean | median
-    origin pickup departure departed depart | destination dest dropoff arrival arrived arrive
-    home personal | work office | mobile cell
-    planned scheduled estimated expected promised due budget budgeted forecast target | actual
-    ordered | shipped dispatched | delivered received | returned | cancelled canceled | paid | refunded
-    admitted admission admit | discharged discharge
-    price | cost | margin profit
-    tax vat | fee | discount | tip | commission | bonus
-    debit | credit
-    buyer | seller
-    sender | recipient receiver
-    inbound incoming upload import imported | outbound outgoing download export exported
-    old previous prior original | new current
-    primary | secondary
-    street | city town | county | state province | region | country | zip postal postcode
-    email | phone telephone | fax
-    weight | height | width | length | depth
-    latitude lat | longitude lon lng
-    hourly | daily | weekly | monthly | annual yearly
-    """.strip().splitlines()
-)
-
 # In a copy's column name but not in the source's: other values, whatever else the names share.
 MASKING = _words(
     """hash hashed sha mask masked redacted anon anonymous anonymized anonymised pseudo pseudonym
@@ -75,8 +44,8 @@ DESCRIBING = _words("home work office personal mobile cell primary current annua
 LAYERS = _words(
     """dim dimension fact fct agg aggregate aggregated rollup summary sum stat metric rpt report reporting
     mart datamart dm dw dwh edw warehouse analytic analysis bi stg staging stage raw src ods core base
-    curated published pub gold silver bronze tbl tb table t d f v vw mv view master mstr mst detail dtl
-    info data list lookup lkp ref copy all record"""
+    curated published pub gold silver bronze tbl tb table t d f v vw mv view master mstr mst detail
+    dtl hdr header info data list lookup lkp ref copy all record"""
 )
 PERIODS = {
     word: grain
@@ -106,6 +75,8 @@ NAME_PARTS = _words("first last middle full given family display")
 DIGESTS = _words("hash digest checksum md sha fingerprint token uuid guid signature etag secret")
 BOOKKEEPING = _words("etl elt load loaded batch ingested ingestion synced refreshed extracted dbt dw dwh")
 UPKEEP = _words("updated modified changed edited deleted")
+LESSER_TIMES = _words("created inserted loaded end ended finished closed due expiry expire until to")
+INTENSIVE = _words("price rate score rating percent ratio age speed temperature level balance latency salary")
 COMMONPLACE = _words(
     """status type title description note created updated modified active email phone address city state
     country region zip postal first last category"""

@@ -7,8 +7,9 @@ import numpy as np
 
 from gateway.catalog.objects import Column
 from gateway.rewrite.copies.splitting import split_name
-from gateway.rewrite.copies.vocabulary import CONTRASTS, KINDS
+from gateway.rewrite.copies.vocabulary import KINDS
 from gateway.rewrite.index import Index
+from gateway.rewrite.names.contrasts import ONE_SIDED, contrast
 from gateway.rewrite.names.spelling import abbreviates, singular, spelling_likeness
 
 Terms = tuple[str, ...]
@@ -17,11 +18,6 @@ _FILLERS = frozenset({"a", "an", "the", "of", "and", "is", "has", "in", "on", "a
 _SAME_SPELLING = 0.55
 _UNRELATED_COSINE = 0.3
 _ENDINGS = ("ation", "ment", "ing", "ion", "ed", "al", "ee", "er", "e", "y")
-_SIDES: dict[str, set[tuple[int, int]]] = {}
-for _group, _alternatives in enumerate(CONTRASTS):
-    for _side, _alternative in enumerate(_alternatives):
-        for _word in _alternative:
-            _SIDES.setdefault(_word, set()).add((_group, _side))
 
 
 class Wording:
@@ -31,6 +27,7 @@ class Wording:
         self.words = lru_cache(maxsize=8192)(self._words)
         self.terms = lru_cache(maxsize=8192)(self._terms)
         self.same = lru_cache(maxsize=32768)(self._same)
+        self._long_forms = lru_cache(maxsize=4096)(self._find_long_forms)
         self.meaning = lru_cache(maxsize=16384)(self._meaning)
 
     def among(self, term: str, others: Collection[str]) -> bool:
@@ -51,9 +48,22 @@ class Wording:
     def are_same(self, left: Sequence[str], right: Sequence[str]) -> bool:
         return not self.without(left, right) and not self.without(right, left)
 
+    def spelled_out(self, terms: Terms) -> Terms:
+        """With the one-sided words that their abbreviations may stand for: `upd` for `updated`."""
+        return (*terms, *(word for term in terms for word in self._long_forms(term)))
+
     def count_sharing(self, columns: Iterable[Column], terms: Collection[str]) -> int:
         """How many of the columns are named after one of the terms."""
         return sum(any(self.among(term, terms) for term in subjects(self.terms(c.name))) for c in columns)
+
+    def _find_long_forms(self, term: str) -> Terms:
+        if len(term) < 3 or self.is_word(term):
+            return ()
+        return tuple(
+            word
+            for word in ONE_SIDED
+            if word[0] == term[0] and len(word) > len(term) and self.same(term, word)
+        )
 
     def _words(self, text: str) -> Terms:
         dictionary = self._index.embedder.vocabulary
@@ -104,18 +114,6 @@ def subjects(terms: Sequence[str]) -> Terms:
 
 def kinds(terms: Sequence[str]) -> frozenset[str]:
     return frozenset(KINDS[term] for term in terms if term in KINDS)
-
-
-def is_one_sided(term: str) -> bool:
-    """Whether it picks one of several like things, as `gross` or `billing` do."""
-    return term in _SIDES
-
-
-def contrast(left: Collection[str], right: Collection[str]) -> bool:
-    """Whether the two take different sides, as `gross` and `net` do."""
-    one = {side for term in left for side in _SIDES.get(term, ())}
-    other = {side for term in right for side in _SIDES.get(term, ())}
-    return bool({group for group, _ in one - other} & {group for group, _ in other - one})
 
 
 def _scaled(cosine: float) -> float:

@@ -125,7 +125,7 @@ async def test_a_time_cut_short_is_written_as_such_whatever_it_is_called(infer):
         ("(gross_value * 0.8)::numeric(10,2) AS resale_value", None),
         ("fee_cents / 100 AS fee_eur", None),
         ("engine_secs / 60 AS engine_minutes", None),
-        ("(draught_cm / 2.54)::numeric(6,2) AS draught_inches", None),
+        ("(draught_cm / 2.54)::int AS draught_inches", None),
         ("created_at + interval '3 days' AS updated_at", None),
         ("left(hull_material, 1) AS hull_material_group", None),
     ],

@@ -1,5 +1,6 @@
 """Units of measure, as names and comments give them."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -17,22 +18,21 @@ _TABLE = {
     "time": """
         1/1000000 us microsecond; 1/1000 ms msec milli millis millisecond; 1 s sec secs second;
         60 minimum mins minute; 3600 h hr hrs hour; 86400 day; 604800 week""",
-    "money": "1/1000000 micro; 1/100 cent ct pence penny minor; 1 major; 1000 k thousand",
-    "mass": "1/1000 mg milligram; 1 g gram; 1000 kg kgs kilo kilogram; 1000000 t ton tonne",
-    "imperial mass": "1 oz ounce; 16 lb lbs",
+    "money": "1/1000000 micro; 1/100 cent ct pence penny minor; 1 major; 1000 k thousand; 1000000 million",
+    "calendar": "1 month; 12 year yr yrs",
+    "mass": """
+        0.001 mg milligram; 1 g gram; 1000 kg kgs kilo kilogram; 1000000 t ton tonne;
+        28.349523125 oz ounce; 453.59237 lb lbs""",
     "length": """
-        1/1000 mm millimetre millimeter; 1/100 cm centimetre centimeter; 1 m metre meter;
-        1000 km kms kilometre kilometer""",
-    "imperial length": "1 inch; 12 ft foot feet; 63360 mi mile",
+        0.001 mm millimetre millimeter; 0.01 cm centimetre centimeter; 1 m metre meter;
+        1000 km kms kilometre kilometer; 0.0254 inch inches; 0.3048 ft foot feet; 1609.344 mi mile""",
     "volume": "1/1000 ml millilitre milliliter; 1 l litre liter",
     "energy": "1 wh; 1000 kwh; 1000000 mwh; 1000000000 gwh",
     "power": "1 w watt; 1000 kw kilowatt; 1000000 mw megawatt",
     "share": "1/10000 bp bps basis; 1/100 percent percentage; 1 fraction frac ratio",
-    # Whether a kilobyte is 1000 or 1024 bytes is anyone's guess, so each is a dimension of its own.
-    "bytes": "1 byte; 1024 kib; 1048576 mib; 1073741824 gib",
-    "kilobytes": "1 kb kilobyte",
-    "megabytes": "1 mb megabyte",
-    "gigabytes": "1 gb gigabyte",
+    "data": """
+        1 byte; 1000 kb kilobyte; 1000000 mb megabyte; 1000000000 gb gigabyte;
+        1024 kib; 1048576 mib; 1073741824 gib""",
     "celsius": "1 c celsius",
     "fahrenheit": "1 f fahrenheit",
 }
@@ -41,7 +41,7 @@ _CURRENCIES = (
 )
 _UNCERTAIN = {"minimum", "us", "ct", "minor", "major", "basis", "ratio", "micro", "pound"}
 # In the singular these are more often a point in time, an ordinal or a device.
-_CERTAIN_IN_PLURAL = {"second", "minute", "hour", "hr", "day", "week", "meter"}
+_CERTAIN_IN_PLURAL = {"second", "minute", "hour", "hr", "day", "week", "month", "year", "yr", "meter"}
 
 _UNITS = {
     word: Unit(word, dimension, Fraction(size))
@@ -72,6 +72,11 @@ def unit_in(words: Sequence[str]) -> Unit | None:
     # `usd_cents` is in cents.
     currency = next((unit.currency for unit in sure if unit.currency), None)
     return next((unit for unit in reversed(sure) if not unit.currency), sure[-1])._replace(currency=currency)
+
+
+def in_binary(unit: Unit) -> Unit:
+    """With 1024 bytes to the kilobyte."""
+    return unit._replace(size=Fraction(1024) ** round(math.log(unit.size, 1000)))
 
 
 def is_unit_word(term: str, unit: Unit | None) -> bool:
