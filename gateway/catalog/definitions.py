@@ -92,7 +92,7 @@ async def _read(connection: Connection, batch: list[Source]) -> list[str | None]
     relations, are_views, oids, _ = zip(*batch, strict=True)
     try:
         texts = [row[0] for row in await connection.fetch(_TEXTS, relations, are_views, oids)]
-    except (asyncpg.LockNotAvailableError, asyncpg.InternalServerError):  # locked or dropped just now
+    except asyncpg.PostgresError:  # locked or dropped just now, or too deep to print
         texts = None
     await connection.execute("ROLLBACK TO texts; RELEASE texts")
     if texts is not None:

@@ -10,10 +10,11 @@ WHERE NOT pg_is_in_recovery() OR split_part(now_, ':', 1) = split_part(now_, ':'
 TEMPORARY_SCHEMAS = "SELECT oid FROM pg_namespace WHERE nspname ~ '^pg_(toast_)?temp_'"
 _TEMPORARY_RELATIONS = "SELECT oid FROM temporary_relations"
 
+# Before PostgreSQL 14, a table that was never analysed has 0 rows in 0 pages, not -1.
+ROW_ESTIMATE = """CASE WHEN c.oid >= 16384 AND c.relkind IN ('r', 'p', 'm', 'f') AND c.reltuples >= 0
+    AND (c.reltuples > 0 OR c.relpages > 0 OR current_setting('server_version_num')::int >= 140000)
+    THEN c.reltuples END"""
 # Steps of a quarter: estimates are followed, but not through every autovacuum.
-ROW_ESTIMATE = (
-    "CASE WHEN c.oid >= 16384 AND c.relkind IN ('r', 'p', 'm', 'f') AND c.reltuples >= 0 THEN c.reltuples END"
-)
 ROW_ESTIMATE_STEP = f"floor(ln(1 + {ROW_ESTIMATE}) / ln(1.25::float8))::int"
 
 # Every write leaves a row with a new xmin, or one row fewer. Vacuum and ANALYZE write in place and do not.

@@ -40,13 +40,18 @@ class Loader:
             return self.catalog
         async with connection.transaction(isolation="repeatable_read", readonly=True):
             digest = await connection.fetchval(DIGEST)
-            if self.catalog is None or digest != self._digest:
+            if self.catalog is None or digest != self._digest or await self._unlocked(connection):
+                self._activity = self._digest = None  # in case it fails halfway
                 loaded = await self._load(connection)
                 if self.catalog is None or loaded.version != self.catalog.version:
                     self.catalog = loaded
-        # A definition that was locked is tried again at each poll.
-        self._activity, self._digest = (None, None) if None in self._texts.values() else (activity, digest)
+        # A lock can end without a commit.
+        self._activity, self._digest = None if None in self._texts.values() else activity, digest
         return self.catalog
+
+    async def _unlocked(self, connection: Connection) -> bool:
+        """A definition that could not be read can be now."""
+        return None in self._texts.values() and await read_texts(connection, self._texts) != self._texts
 
     async def _load(self, connection: Connection) -> Catalog:
         database, server_version, time_zone, extensions = await self._part(connection, queries.SERVER, tuple)

@@ -107,3 +107,13 @@ async def test_a_long_lock_hides_only_definitions_that_changed(database, watch):
         assert locked.find("public", "fresh").definition is None
         loader.rollback()
     assert "s.t" in (await watch.refresh()).find("public", "fresh").definition
+
+
+async def test_a_view_that_cannot_be_printed_does_not_hide_the_rest(database, follow):
+    database.run(f"""
+        CREATE ROLE shallow LOGIN PASSWORD 'shallow'; ALTER ROLE shallow SET max_stack_depth = '200kB';
+        CREATE VIEW deep AS SELECT {"+".join("1" * 2000)} AS sum""")
+    watch = await follow(database.url("shallow"))
+    catalog = watch.catalog
+    assert catalog.find("public", "deep").definition is None and view(catalog).definition
+    assert await watch.refresh() is catalog
