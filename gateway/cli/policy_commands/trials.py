@@ -154,7 +154,8 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
         elif start is not None and ends:
             line += text.count("\n", counted_to, start)
             yield line, text[start:at].rstrip()
-            start, counted_to = None, start
+            counted_to = start
+            start = None
 
 
 def _progress(items: Sequence[_Item]) -> Iterator[_Item]:
