@@ -54,7 +54,8 @@ class Loader:
         return None in self._texts.values() and await read_texts(connection, self._texts) != self._texts
 
     async def _load(self, connection: Connection) -> Catalog:
-        database, server_version, time_zone, extensions = await self._part(connection, queries.SERVER, tuple)
+        server = await self._part(connection, queries.SERVER, tuple)
+        database, server_version, time_zone, extensions, encoding = server
         functions = await self._part(connection, queries.FUNCTIONS, _functions)
         roles = await self._part(connection, queries.ROLES, _roles)
         schemas = await self._part(connection, queries.SCHEMAS, _schemas)
@@ -77,6 +78,7 @@ class Loader:
             roles=roles,
             schemas=schemas,
             extensions=frozenset(extensions),
+            encoding=encoding,
             dependencies=links,
         )
 

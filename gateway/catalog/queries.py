@@ -117,5 +117,5 @@ FROM pg_namespace WHERE oid NOT IN ({TEMPORARY_SCHEMAS})
 SERVER = """
 SELECT json_build_array(
     current_database(), current_setting('server_version_num')::int, current_setting('TimeZone'),
-    ARRAY(SELECT extname FROM pg_extension ORDER BY 1))::text
+    ARRAY(SELECT extname FROM pg_extension ORDER BY 1), current_setting('server_encoding'))::text
 """

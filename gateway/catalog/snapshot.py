@@ -30,6 +30,7 @@ class Catalog:
     roles: Mapping[str, Role]
     schemas: Mapping[str, Schema]
     extensions: frozenset[str]
+    encoding: str = "UTF8"
     dependencies: Dependencies = field(default_factory=Dependencies)
     _grantees: dict[str, frozenset[str]] = field(default_factory=dict, init=False)
 

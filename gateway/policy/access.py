@@ -139,14 +139,14 @@ class Access:
 
     def _reach(self, relation: Relation) -> set[str | None]:
         """The columns that grants open to any of the login's roles. None: all; "": the rows alone."""
-        if relation.owner in self._roles:
+        if self.can_alter(relation):
             return {None}
         reach: set[str | None] = set()
         for role in self._roles:
             for grant in self.catalog.held(role, relation):
                 reach.add("" if grant.privileges <= REACH_NO_COLUMN else grant.column)
         usable = (self.catalog.can_use_schema(role, relation.schema) for role in self._roles)
-        return reach if reach and (any(usable) or self.can_alter(relation)) else set()
+        return reach if reach and any(usable) else set()
 
     def can_alter(self, relation: Relation) -> bool:
         """The login could change or replace it at any moment, so the snapshot proves nothing about it."""

@@ -65,12 +65,15 @@ class Routines:
             and self._links.signatures[function.oid].accepts(arguments)
         ]
 
+    def exists(self, name: Name) -> bool:
+        return any(is_visible(each.schema, name, None) for each in self._catalog.functions_named(name.name))
+
     def is_harmless(self, name: Name, arguments: int) -> bool:
         """On every connection, and whatever its arguments are."""
         if (name, arguments) in self._harmless:
             return True
         meanings = self.meanings(name, arguments)
-        if meanings and all(map(self.permits, meanings)) and name.name not in SEQUENCE_FUNCTIONS:
+        if self.exists(name) and all(map(self.permits, meanings)) and name.name not in SEQUENCE_FUNCTIONS:
             self._harmless.add((name, arguments))
             return True
         return False

@@ -1,5 +1,6 @@
 """Which FROM item and column each name in a statement means, by Postgres's rules of scope."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -14,6 +15,8 @@ from gateway.sql.statement import Name
 from gateway.sql.tree import children
 
 _QUERIES = (ast.SelectStmt, ast.InsertStmt, ast.UpdateStmt, ast.DeleteStmt, ast.MergeStmt)
+_SPARE_SECONDS = 1.0
+_SECONDS_PER_STEP = 0.0002
 
 
 class Usage(Enum):
@@ -57,7 +60,7 @@ class Binding:
 
 
 def bind(node: ast.Node, resolve: Callable[[Name], Relation | None]) -> Binding:
-    """Binds every query in a statement. Subqueries nested some hundreds deep raise RecursionError."""
+    """Binds every query in a statement. Raises RecursionError if they are too deep or too wide."""
     binder = _Binder(resolve)
     binder.expression(node, Scope())
     return binder.binding
@@ -79,8 +82,16 @@ class _Binder:
         self.resolve = resolve
         self.binding = Binding()
         self.results: dict[int, _Result] = {}
+        self.deadline = time.thread_time() + _SPARE_SECONDS
+
+    def step(self) -> None:
+        """Keeps the work in proportion to the text: forty CTEs that each say `*, *` have 2^40 columns."""
+        self.deadline += _SECONDS_PER_STEP
+        if time.thread_time() > self.deadline:
+            raise RecursionError("the statement is too complex")
 
     def record(self, node: ast.Node, usage: Usage, fields: Iterable[Field] = (), **more: Any) -> None:
+        self.step()
         use = Use(node, usage, tuple(fields), **more)
         self.binding.uses.append(use)
         self.binding._use_by_node[id(node)] = use
@@ -277,6 +288,7 @@ class _Binder:
         return self.add(Source(node, alias, owner, name, relation, None, columns, bool(columns)))
 
     def add(self, source: Source) -> Item:
+        self.step()
         self.binding.sources.append(source)
         self.binding._source_by_node[id(source.node)] = source
         return self.source_item(source, getattr(source.node, "alias", None))
@@ -286,6 +298,7 @@ class _Binder:
         return Item(source.alias, outputs, source).renamed(_strings(alias.colnames) if alias else ())
 
     def join(self, node: Any, left: list[Item], right: list[Item]) -> list[Item]:
+        self.step()
         sides = left[-1], right[-1]
         shared = _strings(node.usingClause)
         if node.isNatural:

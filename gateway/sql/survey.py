@@ -5,7 +5,7 @@ syntax that nobody thought of is checked strictly rather than missed.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from gateway.sql.grammar import Json
 from gateway.sql.statement import Call, Name, Purpose, Reference
@@ -47,6 +47,20 @@ def dotted_name(parts: list[str]) -> Name:
     return Name(parts[-2] if len(parts) > 1 else None, parts[-1])
 
 
+class _Ctes(NamedTuple):
+    """One WITH clause, as seen from one place."""
+
+    places: dict[str, int]
+    visible: int  # how many of them, from the first
+    outer: "_Ctes | None"
+
+
+def _is_cte(name: str, ctes: _Ctes | None) -> bool:
+    while ctes and ctes.places.get(name, ctes.visible) >= ctes.visible:
+        ctes = ctes.outer
+    return ctes is not None
+
+
 class Survey:
     def __init__(self, statement: Json, offset: Callable[[int], int]) -> None:
         self._offset = offset
@@ -63,7 +77,7 @@ class Survey:
 
     def _walk(self, statement: Json) -> None:
         # A value, the key that holds it, the tag and fields of the holder, and the CTEs in scope.
-        pending: list[tuple[Any, str, str, Json, frozenset[str]]] = [(statement, "", "", {}, frozenset())]
+        pending: list[tuple[Any, str, str, Json, _Ctes | None]] = [(statement, "", "", {}, None)]
         push, seen = pending.append, self.tags.add
         while pending:
             node, key, holder_tag, holder, ctes = pending.pop()
@@ -85,13 +99,19 @@ class Survey:
             if visit := _VISITORS.get(tag):
                 visit(self, node)
             if "withClause" in node:
-                seen("withClause")
                 clause = node.pop("withClause")
-                names = [cte["CommonTableExpr"]["ctename"] for cte in clause["ctes"]]
-                everywhere = ctes.union(names)
-                for cte, name in zip(clause["ctes"], names, strict=True):
-                    push((cte, "ctes", tag, node, everywhere if clause.get("recursive") else ctes))
-                    ctes |= {name}
+                ctes = _Ctes({}, len(clause["ctes"]), ctes)
+                for place, cte in enumerate(clause["ctes"]):
+                    ctes.places.setdefault(cte["CommonTableExpr"]["ctename"], place)
+                    push(
+                        (
+                            cte,
+                            "ctes",
+                            tag,
+                            node,
+                            ctes if clause.get("recursive") else ctes._replace(visible=place),
+                        )
+                    )
             for key, value in node.items():
                 if type(value) is dict:
                     push((value, key, tag, node, ctes))
@@ -99,11 +119,11 @@ class Survey:
                     for item in value:
                         push((item, key, tag, node, ctes))
 
-    def _relation(self, node: Json, key: str, tag: str, holder: Json, ctes: frozenset[str]) -> None:
+    def _relation(self, node: Json, key: str, tag: str, holder: Json, ctes: _Ctes | None) -> None:
         name = Name(node.get("schemaname"), node["relname"])
         start, only = self._offset(node.get("location", 0)), not node.get("inh")
         if key in _FROM_KEYS or tag == "RangeTableSample":
-            if name.schema or name.name not in ctes:
+            if name.schema or not _is_cte(name.name, ctes):
                 self.references.append(Reference(start, name, Purpose.READ, True, None, only))
         elif tag in _WRITES:
             self.references.append(

@@ -46,7 +46,7 @@ def _check_call(inquiry: Inquiry, call: Call) -> None:
     if call.name.schema and call.name.schema.startswith("pg_temp"):
         raise RefusedError(refusals.opaque(f"function {call.name.name}"))
     everywhere = routines.meanings(call.name, call.arguments)
-    if not everywhere:  # it may have been created just now
+    if not routines.exists(call.name):  # it may have been created just now
         inquiry.require_lookup(refresh=True)
     if any(each.built_in for each in everywhere) and call.name.name in SEQUENCE_FUNCTIONS:
         _check_sequence(inquiry, call)

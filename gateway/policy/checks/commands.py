@@ -7,7 +7,9 @@ from gateway.policy.denials import Ground
 from gateway.policy.rules import Fallback, Grade
 from gateway.policy.verdict import Refusal
 from gateway.sql.statement import Name, Purpose, Statement
+from gateway.sql.text import tokens
 
+_LONGEST_NAME_BYTES = 63
 _SETTINGS = {"pgintent.accept": Grade, "pgintent.fallback": Fallback}
 
 
@@ -18,17 +20,33 @@ def check_command(statement: Statement, access: Access) -> Refusal | None:
             hint = f"Available values: {', '.join(map(str, choices))}."
             return Refusal("22023", f'invalid value for parameter "{name}": "{value}"', hint=hint)
     reach = statement.reach
+    if access.catalog.encoding != "UTF8" and access.guarded and (word := _ambiguous_name(statement.text)):
+        detail = (
+            f"In encoding {access.catalog.encoding}, pgintent cannot tell which name Postgres takes it for."
+        )
+        hint = "Write it in double quotes, without escapes, and in at most 63 bytes of UTF-8."
+        return Refusal("0A000", f"name {word[:80]} is not supported", detail, hint)
     if not (statement.writes or reach.opaque) or not access.guarded:
         return None
     if reach.opaque:
         return refusals.opaque(reach.opaque)
     if any(role != access.login for role in reach.roles):
         return refusals.opaque("ALTER ROLE")
-    found = [_check_schema(schema, access) for schema in reach.schemas]
+    found = [_check_schema(schema, access) for schema in dict.fromkeys(reach.schemas)]
     found += [
         _check_view(each.name, access) for each in statement.references if each.purpose is Purpose.REPLACE
     ]
     return next(filter(None, found), None)
+
+
+def _ambiguous_name(text: str) -> str | None:
+    """The parser folds and cuts names as UTF-8, and a server does so in its own encoding."""
+    for token in () if text.isascii() and '&"' not in text else tokens(text):
+        name = token.text.strip('"') if token.kind in ("word", "quoted") else ""
+        folds = token.kind == "word" and any(letter.isupper() for letter in name if not letter.isascii())
+        if folds or name[1:3] == '&"' or (not name.isascii() and len(name.encode()) > _LONGEST_NAME_BYTES):
+            return token.text
+    return None
 
 
 def _check_schema(schema: str, access: Access) -> Refusal | None:

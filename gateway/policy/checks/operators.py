@@ -4,6 +4,7 @@ A user's `=` must not cost every query its `=`, so a shared name is judged by th
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from pglast import ast
@@ -20,6 +21,7 @@ _LITERAL = "X"
 _ABSENT = ""
 _COMPARISONS = frozenset({"=", "<>", "<", "<=", ">", ">="})
 _PARTS_OF_ARITHMETIC = (ast.A_Expr, ast.String, ast.Integer, ast.Float)
+_LONGEST_ARITHMETIC = 200  # nodes
 _CONSTANTS = {ast.Integer: "N", ast.Float: "N", ast.Boolean: "B", ast.BitString: "V"}
 
 
@@ -31,7 +33,8 @@ def check_operators(inquiry: Inquiry) -> None:
                 continue
             inquiry.require_lookup()
             if not routines.has_permitted_operator(name, path) or any(
-                _may_mean(inquiry, operator, left, right) for left, right in _operands(inquiry, name.name)
+                _may_mean(inquiry, operator, left, right)
+                for left, right in set(_operands(inquiry, name.name))
             ):
                 raise RefusedError(refusals.unlisted(function))
 
@@ -65,10 +68,11 @@ def _joins_by_name(node: ast.Node) -> bool:
 
 def _kind(inquiry: Inquiry, node: Any) -> str:
     if isinstance(node, ast.A_Expr):  # arithmetic on numbers gives a number
-        leaves = [each for each in walk(node) if not isinstance(each, _PARTS_OF_ARITHMETIC)]
-        symbols = {each.name[-1].sval for each in walk(node) if isinstance(each, ast.A_Expr) and each.name}
+        parts = list(islice(walk(node), _LONGEST_ARITHMETIC))
+        symbols = {each.name[-1].sval for each in parts if isinstance(each, ast.A_Expr) and each.name}
+        kinds = {_kind(inquiry, each) for each in parts if not isinstance(each, _PARTS_OF_ARITHMETIC)}
         return (
-            "N" if symbols <= set("+-*/%") and all(_kind(inquiry, each) == "N" for each in leaves) else _ANY
+            "N" if len(parts) < _LONGEST_ARITHMETIC and symbols <= set("+-*/%") and kinds == {"N"} else _ANY
         )
     if node is None:
         return _ABSENT

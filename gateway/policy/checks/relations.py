@@ -17,6 +17,8 @@ from gateway.policy.statistics import filter_statistics, holds_statistics
 from gateway.sql.statement import Edit, Purpose, Reference, Statement
 from gateway.sql.text import quote_name
 
+_MOST_FILTERS = 16  # each lists every allowed table
+
 
 def check_relations(inquiry: Inquiry, references: list[Reference]) -> Iterator[Finding]:
     """Raises RefusedError for what is more than an obstacle."""
@@ -110,7 +112,8 @@ def pin_names(inquiry: Inquiry) -> None:
 def _filter_statistics(inquiry: Inquiry, reference: Reference, view: Relation) -> None:
     inquiry.require_lookup()
     access, statement, edits = inquiry.access, inquiry.statement, None
-    if reference.in_query and reference.purpose is Purpose.READ and not statement.stores_query:
+    is_read = reference.in_query and reference.purpose is Purpose.READ and not statement.stores_query
+    if is_read and sum(each.name == reference.name for each in statement.references) <= _MOST_FILTERS:
         tables = (each for each in access.catalog.relations.values() if each.kind in "rpmf")
         decisions = ((table, access.decide(table, grants=False)) for table in tables)
         allowed = [(table, d.denied_columns) for table, d in decisions if d.action is not Action.DENY]

@@ -91,6 +91,11 @@ CREATE TYPE loud_pair AS (first loud);
 CREATE DOMAIN positive AS int CHECK (VALUE > 0);
 CREATE TYPE span AS RANGE (SUBTYPE = float8);
 
+CREATE ROLE rota;
+CREATE ROLE locum LOGIN NOINHERIT PASSWORD 'locum' IN ROLE rota;
+GRANT USAGE ON SCHEMA vault TO rota;
+GRANT SELECT ON vault.charts, wards TO rota;
+
 GRANT ALL ON SCHEMA public, vault, shown, tools TO analyst;
 GRANT ALL ON ALL TABLES IN SCHEMA public, vault, shown, annex TO analyst;
 GRANT ALL ON ALL SEQUENCES IN SCHEMA public, vault TO analyst;

@@ -6,7 +6,7 @@ from tests.policy.enforcement.clients import Client
 
 POLICY = """
 version: 1
-roles: [analyst]
+roles: [analyst, locum]
 default: allow
 fallback: reject
 missing: reject

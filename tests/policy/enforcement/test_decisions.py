@@ -34,6 +34,7 @@ END LOOP; END $$;
 CREATE FUNCTION mart.as_owner() RETURNS int SECURITY DEFINER RETURN 1;
 CREATE ROLE held_tight; CREATE ROLE held_group; CREATE ROLE held_member NOINHERIT IN ROLE held_group;
 CREATE ROLE held_replica REPLICATION; CREATE ROLE held_caller;
+CREATE ROLE held_landlord; ALTER SCHEMA raw OWNER TO held_landlord;
 GRANT USAGE ON SCHEMA raw, mart TO PUBLIC;
 GRANT SELECT ON ALL TABLES IN SCHEMA raw, mart TO analyst, held_group;
 REVOKE SELECT ON mart.locked, mart.partly FROM analyst;
@@ -121,6 +122,7 @@ def test_decisions(access, policy, name, expected):
         ("held_tight", {"deny": [PHONE]}, False),
         ("held_tight", {"deny": ["raw.users"]}, True),
         ("held_member", {"deny": [PHONE]}, True),
+        ("held_landlord", {"deny": [PHONE]}, True),
         ("held_replica", {"deny": [PHONE]}, True),
         ("held_caller", {"deny": [PHONE]}, True),
         ("held_caller", {"deny": [PHONE], "functions": ["as_owner"]}, False),
@@ -140,6 +142,7 @@ def test_a_role_is_guarded_if_postgres_would_let_it_at_denied_data(access, role,
             "SELECT n.nspname, format_type(1, 1) FROM pg_class, pg_namespace n, information_schema.tables",
             Forward(),
         ),
+        ("SELECT * FROM unnest($1::int[], $2::int[])", Forward()),
         ("INSERT INTO mart.locked VALUES (1)", Forward()),
         ("SELECT * FROM mart.locked FOR UPDATE", Forward()),
         ("CREATE TABLE users (id int)", Forward()),
@@ -216,3 +219,9 @@ def test_column_rules_hold_in_huge_statements(access):
     assert isinstance(verdict(access, f"SELECT phone FROM raw.users {arms}"), Blocked)
     nested = "SELECT id FROM " + "(SELECT id FROM " * 1000 + "raw.users" + ") s" * 1000
     assert verdict(access, nested).refusal.sqlstate == "54001"
+
+
+def test_a_statement_whose_columns_multiply_is_refused(access):
+    ctes = "".join(f", c{n + 1} AS (SELECT *, * FROM c{n})" for n in range(40))
+    sql = f"WITH c0 AS (SELECT id FROM raw.users){ctes} TABLE c40"
+    assert verdict(access(deny=[PHONE]), sql).refusal.sqlstate == "54001"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.policy.enforcement.clients import PROTOCOLS
+from tests.fixtures.postgres import Database
+from tests.policy.enforcement.clients import PROTOCOLS, Client
 
 CHANGES = [
     "INSERT INTO vault.charts (id) VALUES (99)",
@@ -90,3 +91,25 @@ def test_an_object_created_just_now_is_checked(clinic, proxied):
             f"CREATE VIEW late_{number} AS TABLE vault.charts; GRANT SELECT ON late_{number} TO analyst"
         )
         assert proxied.send(f"SELECT late_{number}()" if number % 2 else f"TABLE late_{number}")[0] == "42501"
+
+
+@pytest.mark.parametrize("switch", ["SET ROLE rota", "SELECT set_config('role', 'rota', false)"])
+def test_another_role_brings_its_grants_but_not_another_policy(gateway, switch):
+    client = Client(gateway.url("locum"))
+    with client.connection:
+        answers = client.run(f"TABLE wards\n{switch}\nTABLE wards\nTABLE vault.charts\nSELECT peek()")
+    assert [answer[0] for answer in answers] == ["42501", None, None, "42501", "42501"]
+
+
+def test_a_name_that_another_encoding_reads_otherwise_is_refused(postgres, start_gateway):
+    Database(postgres, "postgres").run("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    database, long_name = Database(postgres, "latin"), "é" * 40
+    database.run(
+        f"CREATE SCHEMA vault; CREATE TABLE vault.{long_name} (); CREATE TABLE cafés (é text);"
+        "GRANT USAGE ON SCHEMA vault TO analyst; GRANT ALL ON ALL TABLES IN SCHEMA public, vault TO analyst"
+    )
+    gateway = start_gateway(database, "{version: 1, roles: [analyst], default: allow, deny: [vault.*]}")
+    client = Client(gateway.url() + "?client_encoding=utf8")
+    with client.connection:
+        answers = client.run(f"SELECT é, 'É' FROM cafés\nCOPY vault.{long_name} TO STDOUT\nTABLE CAFÉS")
+    assert [answer[0] for answer in answers] == [None, "0A000", "0A000"]
