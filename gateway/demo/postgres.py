@@ -3,6 +3,7 @@
 import os
 import pwd
 import secrets
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -68,12 +69,13 @@ class ThrowawayPostgres:
             self._create()
             self.start()
         except BaseException:
-            self._cleanup.run()
+            self.__exit__()
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.run()
+        shutil.rmtree(self.directory, ignore_errors=True)  # the server's user may be able only to empty it
 
     def url(self, user: str = "postgres", database: str = "postgres", password: str | None = None) -> str:
         """The password of a role other than the superuser is taken to be its name, unless given."""

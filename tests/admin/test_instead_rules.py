@@ -44,8 +44,8 @@ def offered(gateway, table, sql):
 
 def test_the_rule_drops_the_querys_filter_and_keeps_the_old_rules_settings(gateway):
     [rule] = yaml.safe_load(offered(gateway, "hr.staff", "SELECT name FROM hr.staff WHERE dept = ? LIMIT ?"))
-    rows = gateway.database.run(f"SELECT name, dept FROM ({rule.pop('instead')}) rule")
-    assert sorted(rows) == sorted(gateway.database.run("SELECT name, dept FROM hr.staff"))
+    rows = gateway.database.run(rule.pop("instead"))
+    assert sorted(rows) == sorted(gateway.database.run("SELECT id, name, dept, hired FROM hr.staff"))
     assert rule == {"table": "hr.staff", "reason": "Personal data.", "accept": "exact"}
 
 

@@ -19,6 +19,7 @@ from tests.fixtures.programs import require_program
 from tests.fixtures.waiting import eventually
 
 HAPROXY_EXAMPLE = (Path(__file__).parents[2] / "deploy" / "haproxy.cfg").read_text()
+SSL_REQUEST = (8).to_bytes(4) + (80877103).to_bytes(4)
 HEADCOUNT = "SELECT count(*) FROM hr.staff"
 PGBOUNCER = """
 [databases]
@@ -36,8 +37,10 @@ auth_file = {folder}/users
 @contextlib.contextmanager
 def listening(port, *command):
     def accepts():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+        """Waits for an answer, so that the probe has had its turn of the round robin."""
+        with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)) as probe:
+            probe.sendall(SSL_REQUEST)
+            return probe.recv(1)
 
     with subprocess.Popen(command) as process:
         try:

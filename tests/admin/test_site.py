@@ -153,3 +153,26 @@ def test_queries_go_on_while_nobody_reads_standard_output(gateway):
             assert process.wait(20) == 0
         finally:
             process.kill()
+
+
+def test_readiness_follows_the_upstream_and_the_drain(start_gateway, make_database, gateway):
+    database = make_database()
+    other = start_gateway(database, None, *ADMIN_FLAGS)
+    site = Site(other)
+
+    def becomes(status):
+        eventually(lambda: site.request("/readyz").status == status)
+        assert site.request("/healthz").status == 200
+
+    gateway.database.run(f"ALTER DATABASE {database.name} ALLOW_CONNECTIONS false")
+    gateway.database.run(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [database.name]
+    )
+    becomes(503)
+    gateway.database.run(f"ALTER DATABASE {database.name} ALLOW_CONNECTIONS true")
+    becomes(200)
+    with psycopg.connect(other.url()) as connection:
+        connection.execute("SELECT 1")
+        other.process.terminate()
+        becomes(503)
+    assert other.process.wait(20) == 0

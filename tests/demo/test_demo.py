@@ -50,7 +50,7 @@ def test_without_a_terminal_it_plays_the_queries_and_ends(scratch):
 def test_on_a_terminal_it_opens_psql_survives_ctrl_c_and_cleans_up_on_sigterm(scratch):
     terminal, its_end = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), its_end)
-    environment = {**os.environ, "TMPDIR": str(scratch), "PSQL_HISTORY": os.devnull}
+    environment = {**os.environ, "TMPDIR": str(scratch), "PSQL_HISTORY": os.devnull, "PSQL_PAGER": ""}
     seen = bytearray()
 
     def expect(pattern):

@@ -16,7 +16,7 @@ from gateway.policy.watch import PolicyWatcher
 if TYPE_CHECKING:
     from gateway.rewrite.trial import Trial
 
-AskTrial = Callable[[str, str, str], Awaitable["Trial"]]  # database, role, SQL
+AskTrial = Callable[[str, str, str, bool], Awaitable["Trial"]]  # database, role, SQL, whether to ask the LLM
 Fields = Mapping[str, str]  # of a form or a query string
 Values = dict[str, Any]  # for a template
 

@@ -20,6 +20,8 @@ from gateway.policy.verdict import Decision
 from gateway.rewrite.trace import Entry
 from gateway.sql.text import quote_name, tokens
 
+_MAX_ADDED_COLUMNS = 60  # each takes a rewrite
+
 
 @dataclass(frozen=True, slots=True)
 class Offer:
@@ -32,16 +34,16 @@ class Offer:
 
 
 async def offer_rule(ask_trial: AskTrial, access: Access, relation: Relation, query: str) -> Offer:
-    """For the columns that the query names, or for all if the same tables hold them. Raises UserError."""
+    """For the columns that the query names, and any others that the same tables hold. Raises UserError."""
     decision = access.decide(relation)
     if decision.action is Action.ALLOW and not decision.denied_columns:
         raise UserError(f"{access.role} may read {relation.full_name}, so it needs no rule")
 
-    async def answer(columns: Sequence[str]) -> Entry | None:
+    async def answer(columns: Sequence[str], ask_model: bool) -> Entry | None:
         sql = (
             f"SELECT {', '.join(map(quote_name, columns))} FROM {quote_name(relation.schema, relation.name)}"
         )
-        trial = await ask_trial(access.catalog.database, access.role, sql)
+        trial = await ask_trial(access.catalog.database, access.role, sql, ask_model)
         best = next((entry for entry in trial.trace.candidates if entry.rank == 1), None)
         good = best and best.sql and best.grade >= Grade.MATCHED
         return best if best and good and best.confidence >= access.policy.min_confidence else None
@@ -50,14 +52,16 @@ async def offer_rule(ask_trial: AskTrial, access: Access, relation: Relation, qu
     words = {token.text.lower() for token in tokens(query)}
     columns = [name for name in every if not words.isdisjoint({name, quote_name(name).lower(), f'"{name}"'})]
     columns = columns or every
-    candidate = await answer(columns)
+    candidate = await answer(columns, ask_model=True)
     if candidate is None:
         raise UserError(
             f"no allowed table holds {', '.join(columns)} for every row of {relation.full_name}. The rewrite "
             "may hold only for that query's filter or grouping, and an instead rule would claim it for all"
         )
-    if columns != every and (whole := await answer(every)) and _as_good(whole, candidate):
-        columns, candidate = every, whole
+    for extra in [name for name in every if name not in columns][:_MAX_ADDED_COLUMNS]:
+        wider = [name for name in every if name in columns or name == extra]
+        if (other := await answer(wider, ask_model=False)) and _as_good(other, candidate):
+            columns, candidate = wider, other
 
     section = "deny" if decision.denied_columns else "costly"
     rule = decision.rule if decision.rule and decision.rule.action == section else None

@@ -8,7 +8,6 @@ from gateway.admin.console.context import Context, Fields, Values
 from gateway.admin.console.instead import offer_rule
 from gateway.errors import UserError
 from gateway.policy.verdict import Blocked
-from gateway.sql.parse import ParseError
 from gateway.store.postgres import StoreUnavailable
 
 _SHARED_ENTRIES = 5000
@@ -66,9 +65,7 @@ async def attempt(context: Context, fields: Fields) -> Values:
         database, roles = catalog.database, context.roles(catalog)
         if sql.strip() and "edit" not in fields:
             context.access(catalog, role)
-            trial = await context.ask_trial(database, role, sql)
-    except ParseError as error:
-        problem = error.message
+            trial = await context.ask_trial(database, role, sql, True)
     except UserError as error:
         problem = str(error)
     values = {"database": database, "roles": roles, "role": role, "sql": sql, "problem": problem}
