@@ -38,7 +38,7 @@ class _Comparison:
         subqueries = list(_subqueries(ours)), list(_subqueries(theirs))
         if not self._pairwise(*subqueries) or _is_correlated(ours) != _is_correlated(theirs):
             return "a subquery is not kept"
-        for pair in zip(*subqueries, strict=True):
+        for pair in reversed([*zip(*subqueries, strict=True)]):  # a set operation has its first arm's names
             if isinstance(pair[0], ast.SelectStmt):
                 self._derived.update(zip(*(output_names(each) or () for each in pair), strict=False))
         if not self._pairwise(_outputs(ours), _outputs(theirs)):
