@@ -156,6 +156,14 @@ class Routines:
             if automatic and not source.built_in and self.names_type(cast.source, named, path):
                 yield function
 
+    def run_by_parameters(self, oids: Collection[int]) -> Iterator[Function]:
+        """The unlisted functions that values of these types may run."""
+        types = self._links.types
+        casts = ((cast.source, function) for cast, function in self.unlisted_casts)
+        for oid, function in (*self.unlisted_checks, *casts):
+            if oid in types and not types[oid].built_in and not types[oid].holders.isdisjoint(oids):
+                yield function
+
     def unlisted_in_view(self, query: Statement) -> str | None:
         """A view's definition has every name outside pg_catalog qualified, and writes each call as one."""
         reach = query.reach

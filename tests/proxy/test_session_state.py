@@ -100,6 +100,31 @@ def test_a_reload_reaches_prepared_statements(make_database, start_gateway, wire
     assert wire(gateway).greeting.sqlstates == ["28000"]
 
 
+def test_a_reload_reaches_temporary_views(make_database, start_gateway, wire):
+    gateway = start_gateway(make_database(SETUP), "version: 1\nroles: [analyst]\ndefault: allow")
+    client = wire(gateway)
+    client.query("CREATE TEMP VIEW inside AS TABLE hr.notes; CREATE TEMP VIEW scratch AS TABLE inside")
+    client.query("CREATE TEMP VIEW harmless AS TABLE notes")
+    assert client.query("TABLE scratch").rows == [("1", "SECRET")]
+    (gateway.policies / "policy.yaml").write_text(POLICY)
+    eventually(lambda: client.query("TABLE scratch").sqlstates == ["42501"])
+    assert client.query("DELETE FROM pg_temp.inside").sqlstates == ["42501"]
+    assert client.query("TABLE harmless").rows == [("1", "public")]
+    assert client.query("DROP VIEW inside CASCADE").sqlstates == []
+
+
+def test_a_parameters_type_cannot_run_an_unlisted_function(make_database, start_gateway, postgres, wire):
+    database = make_database(f"""{SETUP}
+        CREATE FUNCTION tell(int) RETURNS bool LANGUAGE sql AS 'SELECT body::int = $1 FROM hr.notes';
+        CREATE DOMAIN telling AS int CHECK (tell(VALUE)); CREATE DOMAIN quiet AS int""")
+    ((telling, quiet),) = database.run("SELECT 'telling[]'::regtype::oid, 'quiet'::regtype::oid")
+    messages = parse("SELECT $1", types=[telling]), bind(values=["{1}"]), execute(), SYNC
+    assert "SECRET" in wire(postgres.port).log_in(database.name).ask(*messages).reports("E")[0]["M"]
+    client = wire(start_gateway(database, POLICY))
+    assert client.ask(*messages).sqlstates == ["42501"]
+    assert client.ask(parse("SELECT $1", types=[quiet]), bind(values=[1]), execute(), SYNC).rows == [("1",)]
+
+
 def test_observe_changes_nothing_and_logs_what_would_happen(make_database, start_gateway, wire):
     gateway = start_gateway(make_database(SETUP), POLICY + "mode: observe")
     replies = wire(gateway).query(

@@ -1,5 +1,7 @@
 """Checks the functions that a guarded role's statement would run."""
 
+from collections.abc import Sequence
+
 from pglast import ast
 
 from gateway.policy.access import Access
@@ -9,6 +11,7 @@ from gateway.policy.checks.operators import check_operators
 from gateway.policy.denials import Ground
 from gateway.policy.routines import is_visible
 from gateway.policy.rules import Action
+from gateway.policy.verdict import Refusal
 from gateway.sql.binding import Usage
 from gateway.sql.statement import Call, Edit, Name, Statement
 from gateway.sql.survey import SEQUENCE_FUNCTIONS
@@ -24,6 +27,12 @@ def runs_nothing_doubtful(statement: Statement, access: Access) -> bool:
         and routines.attribute_names.isdisjoint(reach.selections)
         and not (routines.unlisted_operators or routines.unlisted_casts or routines.unlisted_checks)
     )
+
+
+def check_parameters(types: Sequence[int], access: Access) -> Refusal | None:
+    """A Parse message names the types of its parameters by OID, outside the statement's text."""
+    function = next(access.routines.run_by_parameters(types), None)
+    return refusals.unlisted(function) if function and access.guarded else None
 
 
 def check_calls(inquiry: Inquiry) -> None:

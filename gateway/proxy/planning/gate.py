@@ -63,7 +63,7 @@ class Edition:
         except (ParseError, UnicodeDecodeError):
             return None
         if self.refusal or any(
-            s.intent or not isinstance(check(s, self.access), Forward) for s in statements
+            s.intent or s.stores_query or not isinstance(check(s, self.access), Forward) for s in statements
         ):
             return None
         if plan := self.plan_together(statements):

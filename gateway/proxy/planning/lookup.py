@@ -28,7 +28,8 @@ _SESSION_AND_NAMES = (
     % b"""pg_catalog.json_build_array(
   CURRENT_USER, pg_catalog.current_schemas(false),
   pg_catalog.current_setting('pgintent.accept', true), pg_catalog.current_setting('pgintent.fallback', true),
-  pg_catalog.current_setting('row_security'), pg_catalog.current_setting('TimeZone'),
+  pg_catalog.current_setting('row_security'), pg_catalog.current_setting('synchronize_seqscans'),
+  pg_catalog.current_setting('TimeZone'),
   pg_catalog.txid_current_if_assigned() IS NOT NULL,
   ARRAY(
     SELECT pg_catalog.json_build_array(
@@ -44,7 +45,7 @@ _SESSION_AND_NAMES = (
 
 _OWN_RELATION = (
     _AS_HEX
-    % b"""SELECT pg_catalog.json_build_array(c.relkind, ARRAY(
+    % b"""SELECT pg_catalog.json_build_array(c.relkind, pg_catalog.pg_get_viewdef(c.oid), ARRAY(
     SELECT pg_catalog.json_build_array(
       a.attname, a.attnum, a.atttypid::pg_catalog.int8, pg_catalog.format_type(a.atttypid, a.atttypmod),
       (SELECT t.typcategory FROM pg_catalog.pg_type t WHERE t.oid OPERATOR(pg_catalog.=) a.atttypid))
@@ -68,7 +69,7 @@ class Lookups:
             {"schema": _schema_to_check(name), "name": quote_name(*filter(None, name))} for name in names
         ]
         argument = await self._server.encode_value(json.dumps(asked, ensure_ascii=False))
-        role, path, accept, fallback, row_security, zone, has_written, found = await self._json(
+        role, path, accept, fallback, row_security, synchronized, zone, has_written, found = await self._json(
             _SESSION_AND_NAMES, argument
         )
         if not has_written:
@@ -86,7 +87,8 @@ class Lookups:
             tuple(path),
             accept=_choice("accept", accept, Grade),
             fallback=_choice("fallback", fallback, Fallback),
-            row_security=row_security == "on",
+            # pg_dump --enable-row-security still shows itself by these two settings.
+            row_security=row_security == "on" and (bool(path) or synchronized == "on"),
             has_written=has_written,
             time_zone=zone,
         )
@@ -119,9 +121,11 @@ class Lookups:
             raise UnreadableError(Refusal("42501", message))
         if not temporary:
             self._uncommitted.add(oid)
-        kind, columns = own
+        kind, definition, columns = own
         described = tuple(Column(*column) for column in columns)
-        return Relation(oid, address[0], address[1], Kind(kind), described, temporary=temporary)
+        return Relation(
+            oid, address[0], address[1], Kind(kind), described, definition=definition, temporary=temporary
+        )
 
     async def _json(self, sql: bytes, argument: bytes) -> Any:
         ((value,),) = (await self._server.ask(sql, [argument])).rows

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 from gateway.errors import UserError
 from gateway.events import Traffic
+from gateway.policy.checks.calls import check_parameters
 from gateway.policy.verdict import Blocked, Cause, Forward, Lookup, Obstacle, Refusal
 from gateway.proxy.planning.examiner import SMALL, Examiner
 from gateway.proxy.planning.gate import NO_CATALOG, Edition, Gate
 from gateway.proxy.planning.lookup import Lookups
+from gateway.proxy.planning.own_views import refusal_beneath
 from gateway.proxy.planning.plan import UNREAD, Plan
 from gateway.proxy.planning.prober import ClientProber
 from gateway.proxy.planning.reporting import Reporter
@@ -37,6 +39,7 @@ class Planner:
         self.gate, self.traffic = gate, services.traffic
         # After SET ROLE the grants are another role's. Until a lookup has said whose, every read makes one.
         self.knows_role = True
+        self._has_views = False  # then any name may mean a temporary view, so every name is looked up
         self.rewriting = Rewriting(services.rewriter, server, reporter)
         self._examiner, self._server, self._reporter = services.examiner, server, reporter
         self._lookups = Lookups(server, gate.watch, gate.login)
@@ -44,6 +47,7 @@ class Planner:
     def pass_quickly(self, sql: bytes, edition: Edition) -> Plan | None:
         if (
             self.knows_role
+            and not self._has_views
             and len(sql) <= SMALL
             and (reads_one_way(sql) or self._server.surely_reads_standard())
         ):
@@ -102,19 +106,28 @@ class Planner:
             self._server.tell_client(backend.report("NOTICE", "00000", show(plan.notice.message), detail))
 
     async def _passes_anywhere(self, statement: Statement, edition: Edition) -> bool:
-        if edition.refusal or statement.intent or (statement.query_span and not self.knows_role):
+        if edition.refusal or statement.stores_query or self._must_ask(statement, edition):
             return False
         return isinstance(await self._examiner.check(statement, edition.access), Forward)
+
+    def _must_ask(self, statement: Statement, edition: Edition) -> bool:
+        """Whether it needs a lookup even if it passes under every meaning of its names."""
+        doubts_role = statement.query_span is not None and not self.knows_role
+        doubts_views = self._has_views and edition.access.guarded
+        return statement.intent is not None or (bool(statement.names) and (doubts_role or doubts_views))
 
     async def _plan(self, statement: Statement, parameter_types: tuple[int, ...], written: Plan) -> Plan:
         edition = self.gate.current()
         if edition.refusal and statement.command is not Command.END:
             return self._reporter.refused(written, statement.text, edition.refusal, edition)
+        if refusal := check_parameters(parameter_types, edition.access):
+            return self._reporter.refused(written, statement.text, refusal, edition)
         verdict = await self._examiner.check(statement, edition.access)
         if isinstance(verdict, Blocked):
             return self._reporter.refused(written, statement.text, verdict.refusal, edition)
-        asks_role = statement.query_span and statement.names and not self.knows_role
-        if isinstance(verdict, Forward) and not statement.intent and not asks_role:
+        asks = self._must_ask(statement, edition)
+        self._has_views |= statement.stores_query
+        if isinstance(verdict, Forward) and not asks:
             return replace(written, edition=edition.serial)
         await self._server.catch_up()
         self.rewriting.cancelled = False  # an earlier request was for the statement that has just ended
@@ -126,6 +139,9 @@ class Planner:
         edition = self.gate.current()
         verdict = await self._examiner.check(statement, edition.access, names, session.search_path)
         assert not isinstance(verdict, Lookup)
+        if self._has_views and edition.access.guarded:
+            beneath = await refusal_beneath(statement, names, edition.access, self._lookups, self._examiner)
+            verdict = Blocked(beneath) if beneath else verdict
         obstacles = verdict.obstacles if isinstance(verdict, Blocked) else ()
         if verdict.edits and not edition.access.policy.observe:
             written = replace(written, sql=apply_edits(statement.text, verdict.edits), edits=verdict.edits)

@@ -16,6 +16,7 @@ from gateway.wire import backend, frontend
 from gateway.wire.frames import HEADER_SIZE, read_string
 from gateway.wire.replies import Result, Watch
 
+_FIRST_USER_OID = 16384
 _OPENS_BLOCK = {Command.BEGIN: True, Command.END: False}
 
 
@@ -35,7 +36,7 @@ class ExtendedProtocol:
     def parse(self, message: bytes) -> Step | None:
         name, sql, types = frontend.read_parse(message)
         plan = self._planner.pass_quickly(sql, self._planner.gate.current())
-        if plan is None:
+        if plan is None or (types and max(types) >= _FIRST_USER_OID):
             return self._parse_slowly(message, name, sql, types)
         server = self._server
         server.send(message, self._prepared.change(name, Prepared(sql, STANDARD, types, plan), server.cycle))
