@@ -27,7 +27,7 @@ runtime: $(INSTALLED)
 	@$(BIN)/pgintent download >/dev/null
 
 test-programs: $(INSTALLED)-dev
-	@sh scripts/install-programs.sh pgbouncer haproxy chromium jdk jdbc odbc node
+	@sh scripts/install-programs.sh openssl pgbouncer haproxy chromium jdk jdbc odbc node
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@sh scripts/create-venv.sh

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
-from gateway.admin.entry import Entry
+from gateway.admin.entry import Entry, without_literals
 
 MINUTES_KEPT = 24 * 60
 _Key = TypeVar("_Key")
@@ -51,7 +51,7 @@ class Activity:
         kind = entry["grade"] if entry["outcome"] == "rewritten" and entry["grade"] else "refused"
         _touch(self.minutes, minute, Counter(), MINUTES_KEPT)[kind] += 1
 
-        shape = hash((entry["database"], entry["role"], " ".join(entry["statement"].split())))
+        shape = hash((entry["database"], entry["role"], *without_literals(entry["statement"]).split()))
         key = hash((shape, kind, entry["observed"], *entry["sources"]))
         seen = _touch(self._recent, key, Seen(entry, 0), 200)
         seen.entry, seen.count = entry, seen.count + 1

@@ -15,7 +15,7 @@ _USER_TAG = re.compile(
     r"""(?: \buser[ _-]?(?:id|luid|name|email)?"?:\ ?"? | [*,]user(?:_id|name)?=' ) ([\w.@%+-]{1,100})""",
     re.IGNORECASE | re.VERBOSE,
 )
-_redacted = functools.lru_cache(maxsize=256)(redact)
+without_literals = functools.lru_cache(maxsize=256)(redact)
 
 
 class Entry(TypedDict):
@@ -45,7 +45,7 @@ class Entry(TypedDict):
 def make_entry(event: Event, keep_literals: bool) -> Entry:
     def shown(sql: str) -> str:
         text = _valid(sql[:MAX_TEXT])
-        return text if keep_literals and "password" not in text.lower() else _redacted(text)
+        return text if keep_literals and "password" not in text.lower() else without_literals(text)
 
     return Entry(
         time=datetime.fromtimestamp(event.time, UTC).isoformat(timespec="milliseconds"),

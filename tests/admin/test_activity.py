@@ -2,11 +2,12 @@
 
 from gateway.admin.activity import Activity
 from gateway.admin.console.chart import make_chart
-from tests.fixtures.events import entry, refused, rewritten
+from gateway.admin.entry import make_entry
+from tests.fixtures.events import refused, rewritten
 
 
 def activity_of(*events):
-    return Activity(map(entry, events))
+    return Activity(make_entry(event, keep_literals=True) for event in events)
 
 
 def test_a_dashboard_that_repeats_itself_hides_nothing():
