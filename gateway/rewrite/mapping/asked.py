@@ -47,6 +47,7 @@ class AskedColumn:
     comparisons: list[Comparison] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)  # that take it as an argument
     is_grouped: bool = False
+    is_sorted: bool = False
     is_linked: bool = False
 
     @property

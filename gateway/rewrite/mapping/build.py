@@ -1,13 +1,16 @@
 """Writes the query that a plan stands for."""
 
+from typing import Any
+
 from pglast import ast
 
 from gateway.rewrite.layout import Lookup
 from gateway.rewrite.mapping.asked import AskedTable, Demand
 from gateway.rewrite.mapping.demand import UnmappableError
-from gateway.rewrite.mapping.plan import Plan
+from gateway.rewrite.mapping.plan import Cut, Plan
 from gateway.rewrite.mapping.regroup import regroup
 from gateway.rewrite.mapping.rollups import is_aggregate
+from gateway.rewrite.mapping.usage import comparisons
 from gateway.sql.scope import Source
 from gateway.sql.text import quote_name
 from gateway.sql.tree import output_name, parse_select, transform, walk
@@ -57,6 +60,8 @@ class _Builder:
             return self.column(node)
         if isinstance(node, ast.FuncCall) and node.agg_star and is_aggregate(node):
             return self.row_count(node)
+        if isinstance(node, ast.A_Expr):
+            return self.comparison(node)
         if isinstance(node, ast.ResTarget) and node.name is None and node.val:
             target = ast.ResTarget(val=transform(node.val, self.replace))
             target.name = None if output_name(target) == output_name(node) else output_name(node)
@@ -80,10 +85,10 @@ class _Builder:
     def subquery(self, table: AskedTable) -> str:
         """The substitute under the names that the query uses."""
         substitute = self.plan.substitutes[table]
-        aliases: dict[Lookup | None, str] = {None: "t"}
+        aliases: dict[tuple[Lookup | None, Cut | None], str] = {(None, None): "t"}
         outputs: dict[str, str] = {}
         for asked, origin in self.plan.origins_of(table).items():
-            value = origin.sql(aliases.setdefault(origin.lookup, f"t{len(aliases)}"))
+            value = origin.sql(aliases.setdefault((origin.lookup, origin.cut), f"t{len(aliases)}"))
             if origin.aggregate:
                 raise UnmappableError(f"it is not clear what {asked.name} would be grouped by")
             outputs[asked.name] = value
@@ -93,15 +98,7 @@ class _Builder:
             outputs = {names.get(value, name): value for value, name in own.items()} | outputs
         if substitute.row_count:
             outputs[substitute.row_count.name] = quote_name("t", substitute.row_count.name)
-        joins = "".join(
-            f" LEFT JOIN {quote_name(lookup.target.schema, lookup.target.name)} AS {alias} ON "
-            + " AND ".join(
-                f"{quote_name(alias, theirs)} = {quote_name('t', ours)}"
-                for ours, theirs in zip(lookup.columns, lookup.target_columns, strict=True)
-            )
-            for lookup, alias in aliases.items()
-            if lookup
-        )
+        joins = "".join(_join(lookup, cut, alias) for (lookup, cut), alias in aliases.items() if lookup)
         where = f" WHERE {substitute.cut.sql('t')}" if substitute.cut else ""
         targets = ", ".join(f"{value} AS {quote_name(name)}" for name, value in outputs.items())
         return " UNION ALL ".join(
@@ -141,6 +138,29 @@ class _Builder:
         is_ours = any(id(each.source.node) in self.tables for each in use.fields)
         return ast.ColumnRef(fields=fields[-2:]) if is_ours else None
 
+    def comparison(self, node: ast.A_Expr) -> ast.Node | None:
+        """Compares in lower case, where the substitute capitalises its values otherwise."""
+        ignores_case = any(
+            (asked := self.demand.column_at(subject))
+            and comparison in asked.comparisons
+            and comparison.operator in ("=", "<>")
+            and self.plan.choices[asked].ignores_case
+            for subject, comparison in comparisons(node)
+        )
+        if not ignores_case:
+            return None
+
+        def lowered(operand: Any) -> Any:
+            if isinstance(operand, tuple):
+                return tuple(map(lowered, operand))
+            argument = transform(operand, self.replace)
+            call = _expression("lower(NULL)")
+            return transform(call, lambda each: argument if isinstance(each, ast.A_Const) else None)
+
+        return ast.A_Expr(
+            kind=node.kind, name=node.name, lexpr=lowered(node.lexpr), rexpr=lowered(node.rexpr)
+        )
+
     def qualifier(self, source: Source) -> tuple[str, ...]:
         return () if self.is_lone or source.alias is None else (source.alias,)
 
@@ -151,6 +171,15 @@ class _Builder:
                     column = quote_name(*self.qualifier(source), substitute.row_count.name)
                     return _expression(f"CAST(COALESCE(sum({column}), 0) AS bigint)")
         return None
+
+
+def _join(lookup: Lookup, cut: Cut | None, alias: str) -> str:
+    conditions = [
+        f"{quote_name(alias, theirs)} = {quote_name('t', ours)}"
+        for ours, theirs in zip(lookup.columns, lookup.target_columns, strict=True)
+    ] + ([cut.sql(alias)] if cut else [])
+    target = quote_name(lookup.target.schema, lookup.target.name)
+    return f" LEFT JOIN {target} AS {alias} ON {' AND '.join(conditions)}"
 
 
 def _expression(sql: str) -> ast.Node:

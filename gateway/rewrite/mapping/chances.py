@@ -26,7 +26,7 @@ def answer_key(task: Task, plan: Plan) -> Hashable:
         for table, each in plan.substitutes.items()
     }
     columns = [
-        (rows[choice.table], origin.sql(), origin.lookup) if (origin := choice.origin) else None
+        (rows[choice.table], origin.sql(), origin.lookup, origin.cut) if (origin := choice.origin) else None
         for choice in plan.choices.values()
     ]
     return (*rows.values(), *columns, *((each.cut, each.caveat) for each in plan.substitutes.values()))

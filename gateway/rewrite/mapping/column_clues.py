@@ -20,7 +20,7 @@ Flags = NDArray[np.bool_]
 _CATEGORIES = {Need.NUMBER: "NT", Need.TEXT: "S", Need.TIME: "DT", Need.BOOLEAN: "B"}
 _IMPLIED = np.float32(0.9)  # how far a word of a table's name stands in for one of its column's name
 _NO_RIVAL, _DECISIVE_EDGE = 0.25, 0.25
-_USUAL_CHANCE = 0.2  # of the cosine, for two names of average vagueness
+_CROWDING = 0.35
 _FAINT = 0.5
 _TYPICAL_TABLES = 300  # keeps a name from seeming common just because the catalog is small
 
@@ -66,8 +66,7 @@ def _by_name(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> dict
     initials = np.array([_initials(phrase.terms, each, index) for each in their_terms]) & ~same
 
     cosines = np.maximum(phrase.cosines[names], phrase.cosines[comments])
-    by_chance = lexicon.vagueness[names] * (phrase.vector @ lexicon.middle) - _USUAL_CHANCE
-    by_meaning = cosines - by_chance * (1 - cosines)
+    by_meaning = cosines - _CROWDING * lexicon.crowding[names]
     by_terms = np.maximum(0.2 + 0.37 * (in_context.recall + precision), 0.85 * initials)
     # The embedding of an abbreviation says little.
     is_cryptic = initials | (not all(map(lexicon.splitter.is_word, phrase.terms)))
@@ -79,7 +78,6 @@ def _by_name(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> dict
         "worst_term": np.where(same, 1, in_context.ours.min(axis=0)),
         "initials": initials,
         "names_the_row": index.layout.is_label[columns] & (phrase.vector @ table.vector > 0.8),
-        "vague": np.array([not specific_terms(each) for each in their_terms]) & ~same,
     }
 
 

@@ -7,6 +7,8 @@ _REASONS = {
     "joined": "joined in by a foreign key",
     "rare_value_found": "which holds the query's value",
     "value_found": "which holds the query's value",
+    "other_case": "in another letter case",
+    "pivoted": "where the name is kept as a value or the value as a name",
     "value_missing": "which lacks the query's value",
     "range_splits": "whose values lie around the query's",
 }

@@ -9,7 +9,7 @@ from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand
 from gateway.rewrite.mapping.cuts import find_cut
 from gateway.rewrite.mapping.plan import Plan
 from gateway.rewrite.mapping.rollups import answers_from_rollup, view_shape
-from gateway.rewrite.mapping.values import Values
+from gateway.rewrite.mapping.samples import Samples
 from gateway.rewrite.mapping.weights import Clues
 from gateway.rewrite.mapping.wording import Wording
 from gateway.rewrite.names import meanings
@@ -25,7 +25,7 @@ class Grain:
         self._demand = demand
         self._wording = wording
 
-    def judge(self, plan: Plan, named: list[Clues], values: Values | None) -> list[Clues]:
+    def judge(self, plan: Plan, named: list[Clues], samples: Samples | None) -> list[Clues]:
         """Completes the plan's substitutes. Returns the clues of each table, amended."""
         clues = dict(zip(plan.substitutes, named, strict=True))
         order = sorted(clues, key=lambda table: (-clues[table]["table_meaning"], len(table.name)))
@@ -33,12 +33,12 @@ class Grain:
         for table in order:
             main = mains.setdefault(plan.substitutes[table].relation, table)
             if main is table:
-                clues[table] = clues[table] | self._rows(plan, table, values)
+                clues[table] = clues[table] | self._rows(plan, table, samples)
             else:
                 clues[table] = clues[table] | self._part(plan, table, main)
         return list(clues.values())
 
-    def _rows(self, plan: Plan, table: AskedTable, values: Values | None) -> Clues:
+    def _rows(self, plan: Plan, table: AskedTable, samples: Samples | None) -> Clues:
         substitute, origins = plan.substitutes[table], plan.origins_of(table).values()
         relation = substitute.relation
         ours, theirs = set(self._wording[table.name].terms), set(self._terms(relation.name))
@@ -60,21 +60,31 @@ class Grain:
                 substitute.caveat = f"{relation.full_name} holds sums, not the rows of {table.name}"
             elif ours - meanings.SUMMARIES == theirs - meanings.SUMMARIES:
                 clues |= _AS_IF_NAMED
-        clues |= self._cut(plan, table, ours, theirs, values)
+        elif self._is_finer(relation, ours, theirs):
+            substitute.caveat = f"{relation.full_name} may have several rows for each of {table.name}"
+        clues |= self._cut(plan, table, ours, theirs, samples)
         clues |= self._slice(plan, table, ours, theirs)
         return clues | {"other_rows": substitute.caveat is not None}
 
+    def _is_finer(self, relation: Relation, ours: set[str], theirs: set[str]) -> bool:
+        """As `order_lines` is than `orders`: its `order_id` repeats."""
+        return not theirs - meanings.DECORATIONS <= ours and any(
+            set(self._terms(column.name)) == ours | {"id"} and not is_unique(relation, [column.name])
+            for column in relation.columns
+            if relation.keys or theirs > ours
+        )
+
     def _cut(
-        self, plan: Plan, table: AskedTable, ours: set[str], theirs: set[str], values: Values | None
+        self, plan: Plan, table: AskedTable, ours: set[str], theirs: set[str], samples: Samples | None
     ) -> Clues:
         substitute = plan.substitutes[table]
         relation = substitute.relation
         extra = ours - theirs - meanings.DECORATIONS - meanings.SUMMARIES - set(self._terms(relation.schema))
-        if len(extra) == 1 and theirs - meanings.DECORATIONS <= ours and not substitute.row_count:
+        if len(extra) == 1 and not ours.isdisjoint(theirs) and not substitute.row_count:
             [substitute.qualifier] = extra
-            substitute.cut = find_cut(relation, substitute.qualifier, self._task.index.lexicon, values)
+            substitute.cut = find_cut(relation, substitute.qualifier, self._task.index.lexicon, samples)
             if substitute.cut:
-                return _AS_IF_NAMED
+                return _AS_IF_NAMED if theirs - meanings.DECORATIONS <= ours else {"cut": 1}
         if lost := sorted(filter(meanings.restricts, extra.difference(self._terms(relation.comment or "")))):
             substitute.caveat = f"{relation.full_name} is not limited to {' '.join(lost)}"
         return {}

@@ -10,7 +10,7 @@ from gateway.rewrite.index import Index
 from gateway.rewrite.layout import Lookup
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Need
 from gateway.rewrite.mapping.column_clues import ColumnClues, meets, rarity
-from gateway.rewrite.mapping.plan import Choice, Origin, scaled
+from gateway.rewrite.mapping.plan import AS_IF_SAME, Choice, Origin, scaled
 from gateway.rewrite.mapping.weights import Clues, weigh
 from gateway.rewrite.mapping.wording import Wording, specific_terms
 from gateway.rewrite.names import meanings
@@ -18,14 +18,6 @@ from gateway.rewrite.names import meanings
 BY_NAME = 4  # columns of one table that are considered for their names
 _BY_VALUE = 12  # and for the values that they may hold
 _LOOKUPS = 12
-_AS_IF_SAME = {
-    "likeness": 1.0,
-    "last_term": 1.0,
-    "worst_term": 1.0,
-    "ahead": 0.2,
-    "behind": 0.0,
-    "faint": 0.0,
-}
 _WELL_NAMED = 0.75  # of the worst term: a column that is computed or joined in needs a clear name
 
 
@@ -55,11 +47,6 @@ class Options:
             self._found[asked, table, position] = choices
         return self._found[asked, table, position]
 
-    def absence(self, asked: AskedColumn) -> Choice:
-        terms = self._wording[asked.name].terms
-        clues = {"absent": 1.0, "absent_specific": specific_terms(terms)}
-        return Choice(asked.tables[0], None, clues, weigh(clues))
-
     def _origins(
         self, asked: AskedColumn, table: AskedTable, position: int
     ) -> Iterator[tuple[Origin, Clues]]:
@@ -76,6 +63,7 @@ class Options:
         is_summary = self._is_summary(asked, table)
         for place in self._likeliest(asked, clues, position):
             if found := self._converted(terms, position, place, clues):
+                found[1]["drops_side"] *= not meanings.drops_side(self._wording[table.name].terms, ())
                 their_terms = self._terms(self._column(place))
                 drops = summary is not None and meanings.AGGREGATES.keys().isdisjoint(their_terms)
                 found[1]["drops_aggregate"] = drops and (is_summary or "total" not in terms)
@@ -116,7 +104,7 @@ class Options:
         if factor is None or (factor != 1 and column.category != "N"):
             return None
         if factor != 1 and meanings.without_unit(theirs) == meanings.without_unit(terms):
-            found |= _AS_IF_SAME
+            found |= AS_IF_SAME
         found["drops_side"] = len(terms) > 1 and meanings.drops_side(terms, theirs)
         found["only_a_ratio"] = meanings.RATIOS.isdisjoint(terms) and (
             not meanings.RATIOS.isdisjoint(theirs) and not set(terms).isdisjoint(theirs)
@@ -128,8 +116,9 @@ class Options:
         self, asked: AskedColumn, table: AskedTable, position: int
     ) -> Iterator[tuple[Origin, Clues]]:
         relation, terms = self._index.tables[position], set(self._wording[asked.name].terms)
-        context = {*self._wording[table.name].terms, *self._index.lexicon.terms(relation.name)}
-        clues = _AS_IF_SAME | {"computed": 1.0}
+        named = self._wording[table.name].terms
+        context = {*(named if len(named) == 1 else ()), *self._index.lexicon.terms(relation.name)}
+        clues = AS_IF_SAME | {"computed": 1.0}
         own = terms - context
         if own <= {"full", "name"} and "name" in terms:
             halves = [
@@ -138,7 +127,11 @@ class Options:
             ]
             if all(len(half) == 1 and half[0].category == "S" for half in halves):
                 yield Origin(relation, (halves[0][0], halves[1][0]), template="{} || ' ' || {}"), clues
-        elif own and own <= meanings.COUNTS | {"row", "total"} and not terms.isdisjoint(meanings.COUNTS):
+        elif (
+            own
+            and own <= meanings.COUNTS | {"row", "total", *named}
+            and not terms.isdisjoint(meanings.COUNTS)
+        ):
             is_announced = self._is_summary(asked, table) or bool(self._wording.summaries)
             extra = {"aggregated_unannounced": not is_announced}
             yield Origin(relation, (), template="*", aggregate="count"), clues | extra
@@ -173,7 +166,7 @@ class Options:
         role = {term for name in lookup.columns for term in self._index.lexicon.terms(name)}
         for origin, own in found:
             if set(terms) <= role | set(self._terms(column)) and own["last_term"] > _WELL_NAMED:
-                own = own | _AS_IF_SAME
+                own = own | AS_IF_SAME
             if own["worst_term"] >= _WELL_NAMED and not meanings.contradict(terms, role):
                 yield replace(origin, lookup=lookup), own | {"joined": 1.0}
 

@@ -10,6 +10,19 @@ from gateway.rewrite.mapping.asked import AskedColumn, AskedTable
 from gateway.rewrite.mapping.weights import Clues
 from gateway.sql.text import quote_name
 
+# For a column that is computed to be just what its name says.
+AS_IF_SAME: Clues = {"likeness": 1, "last_term": 1, "worst_term": 1, "ahead": 0.2, "behind": 0, "faint": 0}
+
+
+class Cut(NamedTuple):
+    """A condition that picks some of a table's rows."""
+
+    column: Column
+    template: str
+
+    def sql(self, *qualifier: str) -> str:
+        return self.template.format(quote_name(*qualifier, self.column.name))
+
 
 @dataclass(frozen=True, slots=True)
 class Origin:
@@ -20,6 +33,7 @@ class Origin:
     lookup: Lookup | None = None  # how `relation` is reached, unless it is the substitute itself
     template: str = "{}"  # SQL, with a place for each column
     aggregate: str | None = None
+    cut: Cut | None = None  # of the rows that `lookup` finds, which leaves at most one
 
     @property
     def column(self) -> Column | None:
@@ -38,15 +52,10 @@ class Choice:
     clues: Clues
     score: float
 
-
-class Cut(NamedTuple):
-    """A condition that picks the asked table's rows out of the substitute's."""
-
-    column: Column
-    template: str
-
-    def sql(self, *qualifier: str) -> str:
-        return self.template.format(quote_name(*qualifier, self.column.name))
+    @property
+    def ignores_case(self) -> bool:
+        """The column holds the query's values, but in another letter case."""
+        return bool(self.clues.get("other_case"))
 
 
 @dataclass(slots=True)
@@ -82,6 +91,10 @@ class Plan:
         own = (table for each in self.substitutes.values() for table in (each.relation, *each.siblings))
         joined = (choice.origin.relation for choice in self.choices.values() if choice.origin)
         return tuple(dict.fromkeys((*own, *joined)))
+
+    @property
+    def label(self) -> str:
+        return ", ".join(relation.full_name for relation in self.relations)
 
     def origins_of(self, table: AskedTable) -> dict[AskedColumn, Origin]:
         return {asked: c.origin for asked, c in self.choices.items() if c.table is table and c.origin}

@@ -17,7 +17,8 @@ class Readable:
 
     def origin(self, origin: Origin) -> bool:
         joined_on = origin.lookup.target_columns if origin.lookup else ()
-        return self.columns(origin.relation, *joined_on, *(column.name for column in origin.columns))
+        columns = (*origin.columns, *([origin.cut.column] if origin.cut else []))
+        return self.columns(origin.relation, *joined_on, *(column.name for column in columns))
 
     def plan(self, plan: Plan) -> bool:
         for table, substitute in plan.substitutes.items():

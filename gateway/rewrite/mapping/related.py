@@ -8,6 +8,7 @@ import numpy as np
 from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand, Need
 from gateway.rewrite.mapping.column_clues import meets
+from gateway.rewrite.mapping.nearness import Quantity, is_near, nearness
 from gateway.rewrite.mapping.plan import Choice, Origin, Plan, Substitute
 from gateway.rewrite.mapping.readable import Readable
 from gateway.rewrite.names import meanings
@@ -16,11 +17,10 @@ from gateway.rewrite.task import Task
 _TABLES = 6
 _OFFERS = 2
 _MAX_COLUMNS = 12
-# Cosines of two descriptions. The midpoint lies between quantities of one subject and of different ones.
-_NEAR, _STEEPNESS = 0.42, 16.0
 _RIVALRY = 25.0
 _SAME_DIMENSION = 0.8
 _WORTH_OFFERING = 0.05
+_QUANTITIES = 3  # of one table; each costs an embedding
 
 
 def related_plans(task: Task, demand: Demand, readable: Readable) -> list[tuple[Plan, float]]:
@@ -53,15 +53,11 @@ def _offers(task: Task, demand: Demand, table: AskedTable, readable: Readable) -
         for offer in _Pairing(task, table, about, relation, readable).offers(columns)
     ]
     scored.sort(key=lambda offer: -offer[1] * offer[2])
-    total = sum(fit * math.exp(_RIVALRY * nearness) for _, nearness, fit in scored)
+    total = sum(fit * math.exp(_RIVALRY * near) for _, near, fit in scored)
     return [
-        (plan, fit * _is_near(nearness) * math.sqrt(fit * math.exp(_RIVALRY * nearness) / total))
-        for plan, nearness, fit in scored[:_OFFERS]
+        (plan, fit * is_near(near) * math.sqrt(fit * math.exp(_RIVALRY * near) / total))
+        for plan, near, fit in scored[:_OFFERS]
     ]
-
-
-def _is_near(cosine: float) -> float:
-    return 0.95 / (1 + math.exp(_STEEPNESS * (_NEAR - cosine)))
 
 
 class _Pairing:
@@ -97,10 +93,12 @@ class _Pairing:
         quantities = [c for c in self.supply if c not in kept.values() and self.is_quantity(c, self.relation)]
         if not measures or len(quantities) < len(measures) or fit < _WORTH_OFFERING:
             return
-        nearness = np.array([self.nearness(asked, quantities, kept) for asked in measures])
-        for first in np.argsort(-nearness[0])[:_OFFERS].tolist():
+        quantities.sort(key=lambda each: -max(self.index.similarity(m.name, each.name) for m in measures))
+        del quantities[_QUANTITIES * len(measures) :]
+        scores = np.array([self.nearness(asked, quantities, kept) for asked in measures])
+        for first in np.argsort(-scores[0])[:_OFFERS].tolist():
             picks = [first]
-            for row in nearness[1:]:
+            for row in scores[1:]:
                 picks.append(next(int(at) for at in np.argsort(-row) if at not in picks))
             chosen = {asked: quantities[at] for asked, at in zip(measures, picks, strict=True)}
             swaps = ", ".join(f"{column.name} for {asked.name}" for asked, column in chosen.items())
@@ -109,7 +107,7 @@ class _Pairing:
                 asked: Choice(self.table, Origin(self.relation, (column,)), {}, 0.0)
                 for asked, column in (kept | chosen).items()
             }
-            worst = min(float(row[at]) for row, at in zip(nearness, picks, strict=True))
+            worst = min(float(row[at]) for row, at in zip(scores, picks, strict=True))
             yield Plan({self.table: substitute}, choices), worst, fit
 
     def counterpart(
@@ -137,7 +135,10 @@ class _Pairing:
             return asked.name in self.originals and self.is_quantity(self.originals[asked.name], original)
         if self.terms(asked.name)[-1] in meanings.IDENTIFIERS | meanings.LABELS | meanings.TIMES:
             return False
-        return True if Need.NUMBER in asked.needs else None
+        if Need.NUMBER in asked.needs:
+            return True
+        is_ranked = asked.is_sorted or not asked.functions.isdisjoint({"min", "max"})
+        return None if is_ranked or any(each.operator[0] in "<>" for each in asked.comparisons) else False
 
     def is_quantity(self, column: Column, relation: Relation) -> bool:
         at = self.index.columns_of(self.index.positions[relation.oid]).start + relation.columns.index(column)
@@ -145,21 +146,13 @@ class _Pairing:
         return column.category == "N" and not (layout.is_identifier[at] or layout.is_time[at])
 
     def nearness(
-        self, asked: AskedColumn, quantities: list[Column], kept: dict[AskedColumn, Column]
+        self, asked: AskedColumn, offers: list[Column], kept: dict[AskedColumn, Column]
     ) -> list[float]:
-        """Cosines of what the columns hold. The shared breakdown is left out, as it would only flatter."""
-        original = self.originals.get(asked.name)
-        shared = {word for pair in kept.items() for each in pair for word in self.terms(each.name)}
-        texts = [
-            (self.table.name, asked.name, (original.comment if original else None) or self.about),
-            *((self.relation.name, each.name, each.comment or self.relation.comment) for each in quantities),
-        ]
-        vectors = self.index.lexicon.vectors_of([self.subject(parts, shared) for parts in texts])
-        return [float(cosine) for cosine in vectors[1:] @ vectors[0]]
-
-    def subject(self, parts: tuple[str | None, ...], shared: set[str]) -> str:
-        terms = dict.fromkeys(term for part in parts if part for term in self.terms(part))
-        return " ".join(term for term in terms if term not in shared and term not in meanings.DECORATIONS)
+        original, relation = self.originals.get(asked.name), self.relation
+        wanted = Quantity(self.table.name, asked.name, (original.comment if original else None) or self.about)
+        breakdown = {word for pair in kept.items() for each in pair for word in self.terms(each.name)}
+        quantities = (Quantity(relation.name, each.name, each.comment or relation.comment) for each in offers)
+        return [nearness(wanted, each, breakdown, self.index.lexicon) for each in quantities]
 
     def terms(self, text: str) -> tuple[str, ...]:
         return self.index.lexicon.terms(text)

@@ -4,11 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gateway.rewrite.mapping.asked import AskedColumn, Demand, KnownColumn, Link
+from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand, KnownColumn, Link
+from gateway.rewrite.mapping.cuts import cut_questions
 from gateway.rewrite.mapping.grain import Grain
 from gateway.rewrite.mapping.links import link_clue
 from gateway.rewrite.mapping.options import Options
+from gateway.rewrite.mapping.pivots import Pivots, Place
 from gateway.rewrite.mapping.plan import Choice, Origin, Plan, Substitute
+from gateway.rewrite.mapping.readable import Readable
+from gateway.rewrite.mapping.samples import Samples
 from gateway.rewrite.mapping.shortlist import Combination, shortlist
 from gateway.rewrite.mapping.table_clues import table_clues
 from gateway.rewrite.mapping.values import Values
@@ -24,7 +28,10 @@ _Partial = tuple[float, dict[AskedColumn, Choice], tuple[str, ...]]  # score, ch
 
 class Search:
     def __init__(self, task: Task, demand: Demand) -> None:
+        self._task = task
         self._demand = demand
+        self._values: Values | None = None
+        self._pivots: dict[Place, list[Choice]] = {}
         self._index = index = task.index
         self._wording = wording = Wording(demand, index)
         self._combinations = shortlist(demand, wording, index)
@@ -44,9 +51,9 @@ class Search:
                 link
             )
 
-    def plans(self, values: Values | None = None) -> list[Plan]:
+    def plans(self) -> list[Plan]:
         """Best first. Those that lack a column or read denied data are among them, as rivals."""
-        plans = [plan for combination in self._combinations for plan in self._plans_for(combination, values)]
+        plans = [plan for combination in self._combinations for plan in self._plans_for(combination)]
         return sorted(plans, key=lambda plan: -plan.score)
 
     def nothing(self) -> Clues:
@@ -62,7 +69,26 @@ class Search:
             "nothing_per_link": len(demand.links),
         }
 
-    def compared_origins(self, plans: list[Plan]) -> Iterator[tuple[AskedColumn, Origin]]:
+    def absence(self, asked: AskedColumn) -> Choice:
+        return Choice(asked.tables[0], None, {"absent": 1}, WEIGHTS["absent"])
+
+    async def look_at_rows(self, plans: list[Plan], readable: Readable) -> None:
+        """Samples the tables of these plans. From then on, `plans` weighs what was found."""
+        samples = Samples(self._task, readable)
+        self._values = values = Values(self._task, self._demand, samples)
+        pivots = Pivots(self._task, self._demand, values, plans)
+        narrowed = (each for plan in plans[:WIDTH] for each in plan.substitutes.values() if not each.cut)
+        cuts = [
+            q for each in narrowed if each.qualifier for q in cut_questions(each.relation, each.qualifier)
+        ]
+        tested = dict.fromkeys(self._tested_origins(plans))
+        await samples.ask([*cuts, *(q for each in tested for q in values.questions(*each))])
+        await samples.ask(
+            [*(q for each in tested for q in values.closer_questions(*each)), *pivots.questions()]
+        )
+        self._pivots = pivots.choices(samples)
+
+    def _tested_origins(self, plans: list[Plan]) -> Iterator[tuple[AskedColumn, Origin]]:
         """The best plans' columns, and then all those in which the literals might occur."""
         for plan in plans[:WIDTH]:
             yield from ((asked, choice.origin) for asked, choice in plan.choices.items() if choice.origin)
@@ -73,15 +99,11 @@ class Search:
                     choices = self._options.of(asked, table, self._index.positions[relation.oid])
                     yield from ((asked, choice.origin) for choice in choices if choice.origin)
 
-    def _plans_for(self, combination: Combination, values: Values | None) -> Iterator[Plan]:
+    def _plans_for(self, combination: Combination) -> Iterator[Plan]:
         positions = dict(zip(self._demand.tables, combination, strict=True))
         beam: list[_Partial] = [(0.0, {}, ())]
         for asked in self._columns:
-            choices = [c for table in asked.tables for c in self._options.of(asked, table, positions[table])]
-            exact = [c for c in choices if c.origin and not c.origin.lookup and _keeps_name(asked, c.origin)]
-            choices = list(_with_values(asked, exact or choices, values))
-            if not (exact and choices):
-                choices.append(self._options.absence(asked))
+            choices = self._choices(asked, positions)
             grown = [new for old in beam for each in choices if (new := self._extend(old, asked, each))]
             grown.sort(key=lambda partial: -partial[0])
             # The first column of a join is judged only once the second is in place.
@@ -92,17 +114,26 @@ class Search:
         schemas = {relation.schema for relation in relations.values()}
         known = {relation.schema for relation in self._demand.known}
         spread = {"other_schema": len(schemas - known) - (not known)}
+        samples = self._values.samples if self._values else None
         for _, chosen, links in beam[:WIDTH]:
             plan = Plan({table: Substitute(relation) for table, relation in relations.items()}, chosen)
             named = [clues[at] for clues, at in zip(self._table_clues, combination, strict=True)]
             plan.clues = [
-                *self._grain.judge(plan, named, values),
+                *self._grain.judge(plan, named, samples),
                 spread,
                 dict(Counter(links)),
                 _habits(plan),
             ]
             plan.score = sum(map(weigh, plan.clues)) + sum(choice.score for choice in chosen.values())
             yield plan
+
+    def _choices(self, asked: AskedColumn, positions: dict[AskedTable, int]) -> list[Choice]:
+        choices = [c for table in asked.tables for c in self._options.of(asked, table, positions[table])]
+        if exact := [choice for choice in choices if "identical_and_rare" in choice.clues]:
+            return list(_with_values(asked, exact, self._values)) or [self.absence(asked)]
+        places = ((asked, table, self._index.tables[positions[table]]) for table in asked.tables)
+        pivots = (choice for place in places for choice in self._pivots.get(place, ()))
+        return [*_with_values(asked, choices, self._values), *pivots, self.absence(asked)]
 
     def _extend(self, partial: _Partial, asked: AskedColumn, choice: Choice) -> _Partial | None:
         score, chosen, links = partial
@@ -130,10 +161,6 @@ def _habits(plan: Plan) -> Clues:
         "all_columns_identical": min(rare, 1.5) * all(columns),
         "all_tables_identical": all(tables),
     }
-
-
-def _keeps_name(asked: AskedColumn, origin: Origin) -> bool:
-    return origin.column is not None and origin.column.name == asked.name
 
 
 def _column_of(choice: Choice) -> KnownColumn | None:

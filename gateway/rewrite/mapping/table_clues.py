@@ -11,6 +11,8 @@ from gateway.rewrite.names import meanings
 from gateway.rewrite.names.spelling import abbreviates
 from gateway.rewrite.task import Task
 
+_FAINT = 0.65  # below this, two names are no longer plainly the same thing
+
 
 def table_clues(
     task: Task, table: AskedTable, wording: Wording, positions: Sequence[int]
@@ -27,6 +29,9 @@ def table_clues(
         "schema_topic": index.schema_topics[index.layout.schemas[positions]] @ wording.topic(table),
         "schema_meaning": phrase.cosines[index.schema_names[positions]],
     }
+    is_pair = "and" in index.words(table.name)
+    search_path = task.request.session.search_path
+    has_nearer = any(index.tables[position].schema in search_path for position in positions)
     found = {}
     for at, position in enumerate(positions):
         relation = index.tables[position]
@@ -37,18 +42,19 @@ def table_clues(
         extra = set(ours).difference(theirs, *(terms for terms in column_terms if set(terms) <= set(ours)))
         extra -= meanings.SUMMARIES | set(lexicon.terms_of[index.schema_names[position]])
         contained = set(theirs) <= set(ours)
-        is_same = "".join(ours) == "".join(theirs) or (contained and not extra)
+        is_same = "".join(ours) == "".join(theirs) or (contained and not extra and not is_pair)
         clues = {name: float(values[at]) for name, values in arrays.items()}
         if is_same:
             clues |= {"table_meaning": 1, "table_recall": 1, "table_precision": 1}
         clues |= {
+            "table_faint": max(_FAINT - max(clues["table_meaning"], clues["table_recall"]), 0),
             "table_narrower": contained and not is_same,
             "table_initials": len(ours) == 1 < len(theirs) and abbreviates(ours[0], theirs),
             "table_contradicts": meanings.contradict(ours, theirs),
             "table_in_columns": 0 if is_same else float(phrase.cosines[columns].max()),
             "table_empty": relation.row_estimate == 0 and not relation.children,
             "table_partition": bool(relation.parents) and not is_same,
-            "on_search_path": relation.schema in task.request.session.search_path,
+            "off_search_path": has_nearer and relation.schema not in search_path,
         }
         if schema := table.obstacle.name.schema:
             clues["schema_named"] = max(0.0, 2 * index.similarity(schema, relation.schema) - 1)

@@ -2,7 +2,7 @@
 
 from gateway.catalog.objects import Kind
 from gateway.rewrite.mapping.plan import Plan
-from gateway.rewrite.mapping.values import SAMPLE_ROWS, TIMEOUT
+from gateway.rewrite.mapping.samples import SAMPLE_ROWS, TIMEOUT
 from gateway.rewrite.task import Task
 from gateway.sql.text import quote_name
 
@@ -42,10 +42,11 @@ def _digests(plan: Plan) -> list[str]:
     digests = []
     for table, substitute in plan.substitutes.items():
         row = ", ".join(origin.sql() for origin in plan.origins_of(table).values())
+        name = quote_name(substitute.relation.schema, substitute.relation.name)
         digests.append(
             "(SELECT pg_catalog.md5(pg_catalog.string_agg(r, '' ORDER BY r)) "
             f"FROM (SELECT ROW({row})::pg_catalog.text AS r "
-            f"FROM {quote_name(substitute.relation.schema, substitute.relation.name)} LIMIT {SAMPLE_ROWS}) AS s "
+            f"FROM {name} LIMIT {SAMPLE_ROWS}) AS s "
             f"HAVING pg_catalog.count(*) < {SAMPLE_ROWS})"
         )
     return digests

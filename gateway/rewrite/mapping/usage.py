@@ -43,6 +43,10 @@ def note_usage(demand: Demand, nodes: Iterable[ast.Node], ends: Mapping[int, End
             for column in asked(*node.args or ()):
                 column.functions.add(function)
                 column.needs.update([_FUNCTION_NEEDS[function]] if function in _FUNCTION_NEEDS else [])
+        elif isinstance(node, ast.SortBy):
+            use = demand.binding.use(node.node) if isinstance(node.node, ast.ColumnRef) else None
+            for column in asked(use.target.val if use and use.target else node.node):
+                column.is_sorted = True
         elif isinstance(node, ast.BoolExpr):
             for column in asked(*node.args or ()):
                 column.needs.add(Need.BOOLEAN)
@@ -102,7 +106,9 @@ def last_name(names: Any) -> str:
 def _note_comparison(column: AskedColumn, comparison: Comparison) -> None:
     if comparison.operator in _PATTERNS.values():
         column.needs.add(Need.TEXT)
-    if _is_time(comparison.value):
+    if isinstance(comparison.value, ast.A_Const) and isinstance(comparison.value.val, ast.Boolean):
+        column.needs.add(Need.BOOLEAN)
+    elif _is_time(comparison.value):
         column.needs.add(Need.TIME)
     elif isinstance(comparison.value, ast.A_Const | ast.ParamRef):
         column.comparisons.append(comparison)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.models.embedding import Embedder
-from gateway.models.encoders import Vectors, unit
+from gateway.models.encoders import Vectors
 from gateway.rewrite.names.meanings import GENERIC
 from gateway.rewrite.names.spelling import singular, spelling_likeness
 from gateway.rewrite.names.words import FILLERS, Splitter
@@ -17,7 +17,8 @@ from gateway.rewrite.names.words import FILLERS, Splitter
 Rows = NDArray[np.intp]
 
 _MAX_TERMS = 8
-_COMMON_WORDS = 8000
+_SAMPLED_ROWS = 1024
+_USUAL_CROWDING = 0.5
 _UNRELATED_COSINE = 0.25  # what two words typically reach that have nothing to do with each other
 
 
@@ -46,10 +47,7 @@ class Lexicon:
         self._text_rows = {text: self._phrase_rows[phrase] for text, phrase in spoken.items()}
         self.vectors: Vectors = self._embed(phrases, previous)
 
-        words = [word for word in embedder.vocabulary if word.isalpha() and len(word) > 3]
-        # Vague words lie near the middle of the language, and so near every other word.
-        self.middle: Vectors = unit(embedder.embed_lasting(words[:_COMMON_WORDS:40]).sum(axis=0))
-        self.vagueness: Vectors = self.vectors @ self.middle
+        self.crowding = _crowding(self.vectors)
         self.terms_of = [terms.get(phrase, (phrase,)) for phrase in phrases]
         self.term_rows = np.zeros((_MAX_TERMS, len(phrases)), np.intp)
         for row, each in enumerate(self.terms_of):
@@ -126,6 +124,17 @@ class Lexicon:
             vectors[new] = self._embedder.embed_lasting([phrases[at] for at in new])
         vectors[0] = 0
         return vectors
+
+
+def _crowding(vectors: Vectors) -> Vectors:
+    """How much nearer than usual each row is to its neighbours. A vague name is near to everything."""
+    crowding = np.zeros(len(vectors), np.float32)
+    if len(vectors) >= _SAMPLED_ROWS:
+        sample = vectors[np.linspace(1, len(vectors) - 1, _SAMPLED_ROWS, dtype=np.intp)]
+        for start in range(0, len(vectors), 512):
+            cosines = np.partition(vectors[start : start + 512] @ sample.T, (-16, -1))
+            crowding[start : start + 512] = cosines[:, -16:-1].mean(axis=1) - _USUAL_CROWDING
+    return crowding
 
 
 def term_weight(term: str) -> float:

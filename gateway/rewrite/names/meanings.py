@@ -13,6 +13,9 @@ IDENTIFIERS = _words("id key code number uuid guid pk fk ref reference")
 LABELS = _words("name title label")
 TIMES = _words("date time timestamp datetime year month week day quarter hour")
 COUNTS = _words("count number n")
+MONEY = _words(
+    "value price cost amount revenue sale income salary wage pay rent fee cent usd eur dollar euro"
+)
 RATIOS = _words("percent percentage rate ratio share fraction proportion")
 # They say what sort of column it is, and little of what it is about.
 GENERIC = IDENTIFIERS | LABELS | _words("date type description detail value status total count amount other")
@@ -60,6 +63,10 @@ _CONTRASTS = [
         "buyer|seller",
         "debit|credit",
         "net|gross",
+        "cost|price|profit margin|tax|discount|refund",
+        "salary|bonus",
+        "ordered|shipped ship|delivered delivery|due|paid",
+        "email|phone telephone|fax",
         "import|export",
         "planned expected|actual",
         "previous|next",
@@ -94,6 +101,9 @@ _UNITS = {
     for words, size in sizes.items()
     for word in words.split()
 }
+
+
+UNIT_WORDS = frozenset({*_UNITS, "square"})
 
 
 def is_year(term: str) -> bool:
