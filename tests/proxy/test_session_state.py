@@ -47,7 +47,8 @@ def test_the_search_path_cannot_redirect_the_gateways_own_queries(office, wire):
         CREATE DOMAIN trap.text AS int""")
     client = wire(office, search_path="trap, pg_catalog, hr")
     assert client.query("SELECT body FROM notes").sqlstates == ["42501"]
-    assert client.query("CREATE TEMP TABLE t AS SELECT 5; TABLE t").rows == [("5",)]
+    replies = client.query("CREATE TEMP TABLE t AS SELECT 5; TABLE t")
+    assert (replies.reports("E"), replies.rows) == ([], [("5",)])
     office.database.run("DROP SCHEMA trap CASCADE")
 
 

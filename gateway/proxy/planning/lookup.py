@@ -45,7 +45,8 @@ _SESSION_AND_NAMES = (
 
 _OWN_RELATION = (
     _AS_HEX
-    % b"""SELECT pg_catalog.json_build_array(c.relkind, pg_catalog.pg_get_viewdef(c.oid), ARRAY(
+    % b"""SELECT pg_catalog.json_build_array(c.relkind,
+  CASE WHEN c.relkind OPERATOR(pg_catalog.=) 'v' THEN pg_catalog.pg_get_viewdef(c.oid) END, ARRAY(
     SELECT pg_catalog.json_build_array(
       a.attname, a.attnum, a.atttypid::pg_catalog.int8, pg_catalog.format_type(a.atttypid, a.atttypmod),
       (SELECT t.typcategory FROM pg_catalog.pg_type t WHERE t.oid OPERATOR(pg_catalog.=) a.atttypid))

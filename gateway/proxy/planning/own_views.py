@@ -1,6 +1,6 @@
 """Checks a connection's temporary views at each use, since the policy may have changed."""
 
-from gateway.catalog.objects import Relation
+from gateway.catalog.objects import Kind, Relation
 from gateway.policy.access import Access
 from gateway.policy.check import check
 from gateway.policy.verdict import Blocked, Cause, Refusal
@@ -20,7 +20,9 @@ async def refusal_beneath(
         if view.oid in seen:
             continue
         seen.add(view.oid)
-        parsed = await examiner.parse(view.definition or "")
+        if not view.definition:
+            return Refusal("42501", f"pgintent cannot read the definition of view {view.name}")
+        parsed = await examiner.parse(view.definition)
         if isinstance(parsed, Refusal):
             return parsed
         (query,) = parsed
@@ -36,4 +38,4 @@ def _temporary_views(statement: Statement, names: Resolution) -> list[Relation]:
     used = (
         names.get(each.name) for each in statement.references if each.purpose in (Purpose.READ, Purpose.WRITE)
     )
-    return [relation for relation in used if relation and relation.temporary and relation.definition]
+    return [each for each in used if each and each.temporary and each.kind is Kind.VIEW]
