@@ -93,6 +93,14 @@ def test_an_own_database_is_only_read_and_failures_are_listed(tmp_path, make_dat
     assert database.run("SELECT is_called FROM mart.counter") == [(False,)]
 
 
+def test_tokens_are_counted_for_the_case_that_spent_them(tmp_path, llm):
+    write_cases(tmp_path, CASES[:2])
+    (tmp_path / "setup.sql").write_text(SETUP)
+    report = json.loads(evaluate(tmp_path, "--json", *llm.flags).stdout)
+    assert llm.requests
+    assert [case["tokens"] for case in report["cases"]] == [0, 110 * len(llm.requests)]
+
+
 def test_a_broken_setup_names_its_line(tmp_path):
     (write_cases(tmp_path) / "setup.sql").write_text("SELECT 1;\nCREATE TABEL t ();\n")
     done = evaluate(tmp_path)

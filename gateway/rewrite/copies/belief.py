@@ -10,6 +10,7 @@ from gateway.rewrite.copies.vocabulary import COMMONPLACE
 from gateway.rewrite.copies.wording import kinds, subjects
 
 _MOST = 0.95  # it is still an inference
+_UNLIKELY = 0.3
 _PRIOR = -6.0
 _FEW_ROWS = 20
 
@@ -36,14 +37,27 @@ def belief(copy: Copy, reader: Reader, subject: float, rows_agree: bool) -> floa
     confidence = min(_MOST, 1 / (1 + math.exp(-odds)))
     own = [reading for reading in found.values() if reading.input and not reading.input.origin.child]
     if not own or explained < 0.4:
-        return min(confidence, 0.3)
+        return min(confidence, _UNLIKELY)
+    if not (rows_agree and reader.source.shelf.is_telling(rows)) and not _is_downstream(
+        copy, reader, explained
+    ):
+        return min(confidence, _UNLIKELY)
     if rows_agree and _has_better_source(copy, reader, subject):
-        return min(confidence, 0.3)
+        return min(confidence, _UNLIKELY)
     if subject < NAMED and not (
         rows_agree and rows >= _FEW_ROWS and _columns_suffice(copy, reader, explained)
     ):
         return min(confidence, DOUBTFUL)
     return confidence
+
+
+def _is_downstream(copy: Copy, reader: Reader, explained: float) -> bool:
+    """Another application's small table may have the same name, columns and size, so more must link them."""
+    is_linked = is_published(copy.table, reader.wording) or reader.source.shelf.feeds(
+        copy.source.schema, copy.table.schema
+    )
+    is_named = copy.source.full_name.lower() in (copy.table.comment or "").lower()
+    return explained >= 0.65 and (is_linked or is_named)
 
 
 def _columns_suffice(copy: Copy, reader: Reader, explained: float) -> bool:

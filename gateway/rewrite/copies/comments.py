@@ -52,7 +52,7 @@ _CLAUSE = _pattern(
     r"""(?:where|whose|that|which|who|with|when|but|first|last|half|q[1-4]|h[12]|until|through|since|active
     |current|open|completed|paid|approved|valid|recent)\b"""
 )
-_NEGATION = re.compile(r"\b(?:not|no|never|without|nothing|non|including|includes|all)[ -](?:\w+ )?$")
+_NEGATION = re.compile(r"\b(?:not|no|never|without|nothing|non|including|includes)[ -](?:\w+ )?$")
 _ASIDE = re.compile(
     r"[;(,]|\.(?:\s|$)|\b(?:not|before|after|excluding|including|without|null|if|until|unless|divide|minus)\b",
     re.IGNORECASE,

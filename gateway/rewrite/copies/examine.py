@@ -63,12 +63,16 @@ class Examination:
         return await self._whole(rows_agree=False)
 
     def _is_worth_probing(self) -> bool:
+        shared = self._wording.count_sharing(self._columns, self._source.column_terms)
+        telling = sum(bool(subjects(self._wording.terms(column.name))) for column in self._columns)
+        if self._rows is None and 2 * shared < telling:
+            return False
         if self._subject >= NAMED:
             return True
         is_possible = (
             are_equal(self._source.rows, self._rows) or self._subject >= 0.3 or self._looks_grouped()
         )
-        return is_possible and self._wording.count_sharing(self._columns, self._source.column_terms) > 0
+        return is_possible and shared > 0
 
     async def _reader(self, counter: Column | None = None) -> Reader:
         values = await self._probes.sample(self._table, self._columns) or {}

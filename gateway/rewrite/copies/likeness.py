@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from gateway.rewrite.copies.vocabulary import CLASHING_KINDS, DERIVING, DESCRIBING, MASKING
+from gateway.rewrite.copies.vocabulary import CLASHING_KINDS, DERIVING, DESCRIBING, KINDS, MASKING
 from gateway.rewrite.copies.wording import Terms, Wording, kinds, subjects
 from gateway.rewrite.names.contrasts import ONE_SIDED, contrast
+from gateway.rewrite.names.spelling import abbreviates
 
 _ADDED_WORD = 0.65
 _DROPPED_WORD = 0.6
 _DROPPED_SIDE = 0.3
+_RESPELLED = 0.1
 _BY_COMMENT = 0.75
 _OPENING_TERMS = 4
 
@@ -33,60 +35,51 @@ class Likeness:
 
 def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
     """None if they are plainly different things."""
+    all_dropped = subjects(wording.without(source.terms, copy.terms))
+    all_added = subjects(wording.without(copy.terms, source.terms))
+    if _clash(source, copy, all_dropped, all_added, wording):
+        return None
+    shared = set(subjects(source.terms)) - set(all_dropped)
+    context = (*source.context, *copy.context)
+    dropped, added = wording.without(all_dropped, context), wording.without(all_added, context)
+
     source_kinds, copy_kinds = kinds(source.terms), kinds(copy.terms)
-    if not source_kinds & copy_kinds and any(
-        clash & source_kinds and clash & copy_kinds for clash in CLASHING_KINDS
-    ):
-        return None
-    dropped = subjects(wording.without(source.terms, copy.terms))
-    added = subjects(wording.without(copy.terms, source.terms))
-    shares_subject = len(dropped) < len(subjects(source.terms))
-    sides = (*source.terms, *wording.spelled_out(dropped)), (*copy.terms, *wording.spelled_out(added))
-    if dropped and contrast(sides[0], sides[1] if added else (*copy.terms, *copy.gist)):
-        return None
-    said = [term for term in source.gist if term.isalpha()], [term for term in copy.gist if term.isalpha()]
-    if not dropped and contrast((*source.terms, *said[0]), (*copy.terms, *said[1])):
-        return None
-    is_masked = bool(MASKING.intersection(added) - set(source.comment)) or "sk" in {*copy.terms} - {
-        *source.terms
-    }
-    is_reworded = bool(dropped or added)
-    is_respelled = not set(subjects(source.terms)) - set(dropped) <= set(copy.terms)
-    unexplained = wording.without(added, (*source.context, *source.gist))
-    is_narrowed = any(_narrows(term, source, wording) for term in unexplained)
-    dropped = wording.without(dropped, (*source.context, *copy.context))
-    added = wording.without(added, (*source.context, *copy.context))
-
-    flaw = None
-    if is_masked:
-        flaw = "its name says that it is altered"
-    elif is_narrowed and not dropped:
-        flaw = "its name says that it is narrower or derived"
-
     if not dropped and not added:
-        if shares_subject or source_kinds & copy_kinds:
-            score = 1 - 0.1 * is_reworded - 0.05 * (source_kinds != copy_kinds)
+        if shared or source_kinds & copy_kinds:
+            score = 1 - 0.1 * bool(all_dropped or all_added) - 0.05 * (source_kinds != copy_kinds)
         else:
             score = 0.3 if source_kinds and copy_kinds else 0.55
-    elif shares_subject and not dropped:
+    elif shared and not dropped:
         score = _ADDED_WORD
-    elif shares_subject and not added:
+    elif shared and not added:
         score = _DROPPED_SIDE if ONE_SIDED.intersection(dropped) else _DROPPED_WORD
     else:
-        score = _by_meaning(source, copy, dropped, added, wording)
-        # `entry_mode` may well be `entry_method`, but `list_price` is not `sale_price`.
-        shares_noun = shares_subject and not {source.terms[-1], copy.terms[-1]} & {*dropped, *added}
-        if shares_subject and not shares_noun:
-            score += 0.2
-        elif source.is_quantity and dropped and added:
-            score = max(0.0, score - 0.1 - 0.1 * shares_noun)
-        else:
-            score += 0.1 * shares_noun
-    score -= 0.1 * is_respelled
+        score = _reworded(source, copy, dropped, added, bool(shared), wording)
+    score -= _RESPELLED * (not shared.issubset(copy.terms))
     if score < _BY_COMMENT:
         by_comment = max(_described(source, copy, wording), _described(copy, source, wording))
         score = min(max(score, by_comment) + 0.2 * min(score, by_comment), 0.85)
-    return Likeness(score, added, flaw)
+    return Likeness(score, added, _flaw(source, copy, dropped, all_added, wording))
+
+
+def _clash(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wording) -> bool:
+    source_kinds, copy_kinds = kinds(source.terms), kinds(copy.terms)
+    if not source_kinds & copy_kinds and any(c & source_kinds and c & copy_kinds for c in CLASHING_KINDS):
+        return True
+    # A comment takes a side only where the name leaves that open.
+    ours = wording.spelled_out(dropped) or filter(str.isalpha, source.gist)
+    theirs = wording.spelled_out(added) if dropped and added else filter(str.isalpha, copy.gist)
+    return contrast((*source.terms, *ours), (*copy.terms, *theirs))
+
+
+def _flaw(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wording) -> str | None:
+    if MASKING.intersection(added) - set(source.comment) or ("sk" in copy.terms and "sk" not in source.terms):
+        return "its name says that it is altered"
+    unexplained = wording.without(added, (*source.context, *source.gist))
+    is_ratio = "per" in unexplained and len(unexplained) > 1
+    if not dropped and (is_ratio or any(_narrows(term, source, wording) for term in unexplained)):
+        return "its name says that it is narrower or derived"
+    return None
 
 
 def _narrows(term: str, source: Label, wording: Wording) -> bool:
@@ -96,19 +89,40 @@ def _narrows(term: str, source: Label, wording: Wording) -> bool:
     return not (term.endswith(("ed", "aid")) and wording.meaning((term,), source.context) >= 0.45)
 
 
+def _reworded(
+    source: Label, copy: Label, dropped: Terms, added: Terms, shares: bool, wording: Wording
+) -> float:
+    score = _by_meaning(source, copy, dropped, added, wording)
+    # `entry_mode` may well be `entry_method`, but `list_price` is not `sale_price`.
+    shares_noun = shares and not {*subjects(source.terms)[-1:], *subjects(copy.terms)[-1:]} & {
+        *dropped,
+        *added,
+    }
+    if shares and not shares_noun:
+        return score + 0.2
+    if source.is_quantity and dropped and added:
+        score = max(0.0, score - 0.1 - 0.1 * shares_noun)
+    elif shares_noun:
+        score += 0.1
+    # A tip or a billing city would still be called that.
+    is_marked = ONE_SIDED.intersection(dropped) and not shares and "time" not in kinds(source.terms)
+    return score / 2 if is_marked else score
+
+
 def _by_meaning(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wording) -> float:
-    same_kind = bool(kinds(source.terms) & kinds(copy.terms))
     left, right = dropped or source.terms, added or copy.terms
     score = wording.meaning(left, right)
     if not dropped or not added:
         # A name such as `visit_date` says only that it is the table's main date.
-        bare = copy.terms if dropped else source.terms
-        kind = tuple(term for term in bare if term not in subjects(bare))
+        kind = tuple(term for term in (copy.terms if dropped else source.terms) if term in KINDS)
         by_kind = 0.0 if "time" in kinds(kind) else max(wording.meaning(dropped or added, kind), score / 2)
         score = max(by_kind, 0.15 if kind else 0.0)
-    elif not all(map(wording.is_word, (*dropped, *added))) and left[0][0] == right[0][0]:
-        score = max(score, 0.07)  # an embedding knows nothing of a house abbreviation
-    return min(score + 0.04 * same_kind, 0.6)
+    elif any(
+        not wording.is_word(short[0]) and abbreviates(short[0], long[:1])
+        for short, long in ((left, right), (right, left))
+    ):
+        score = max(score, 0.3)  # too short to be sure of, and an embedding knows nothing of it
+    return min(score + 0.04 * bool(kinds(source.terms) & kinds(copy.terms)), 0.6)
 
 
 def _described(one: Label, other: Label, wording: Wording) -> float:

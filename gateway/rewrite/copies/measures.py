@@ -44,7 +44,7 @@ def aggregate_named(terms: Terms) -> str | None:
 def rollup_readings(reader: Reader, column: Column) -> list[Reading]:
     return [
         replace(reading, weight=reading.weight + _SOME_COLUMN)
-        for source in reader.source.inputs
+        for source in reader.source.inputs_for(column)
         for reading in _readings(reader, source, column)
         if reading and not (reading.aggregate and source.origin.child and reading.likeness < 0.85)
     ]
@@ -63,7 +63,11 @@ def _readings(reader: Reader, source: Input, column: Column) -> Iterator[Reading
     terms = reader.wording.terms(source.column.name)
     is_quantity = kind == "number" and not reader.source.is_label(source)
     if aggregate == "distinct":
-        yield _counted(reader, source, column, f"count(DISTINCT {source.sql})", ignoring)
+        yield (
+            None
+            if source.unique
+            else _counted(reader, source, column, f"count(DISTINCT {source.sql})", ignoring)
+        )
     elif aggregate in ("min", "max", "avg"):
         yield _measured(reader, source, column, aggregate, ignoring) if kind == "number" else None
     elif aggregate != "other":

@@ -13,6 +13,7 @@ from gateway.rewrite.task import Task
 from gateway.sql.text import quote_literal, quote_name
 
 KEEP_SECONDS = 60
+_GRACE_SECONDS = 900  # for a connection that cannot be asked, as in mid-pipeline
 _TIMEOUT = 0.5
 _MAX_ROWS_ADDED_UP = 2_000_000
 _SAMPLE_ROWS = 200
@@ -103,10 +104,10 @@ class Probes:
         return None if answer is None else answer[0]
 
     async def _rows(self, sql: str) -> list[Row] | None:
-        expiry, rows = self._answers.get(sql, (0.0, None))
+        expiry, known = self._answers.get(sql, (0.0, None))
         start = time.monotonic()
         if expiry > start:
-            return rows
+            return known
         # After one failure no more are tried, so that a query never waits for several timeouts.
         rows = None if self.unanswered else await self._task.prober.rows(sql, _TIMEOUT)
         self.unanswered += rows is None
@@ -115,7 +116,8 @@ class Probes:
             self._answers[sql] = start + KEEP_SECONDS, rows
             if len(self._answers) > _MAX_ANSWERS:
                 self._answers.popitem(last=False)
-        return rows
+            return rows
+        return known if start < expiry + _GRACE_SECONDS else None
 
 
 def _as_text(column: Column, value: str | None = None) -> str:

@@ -11,6 +11,7 @@ from gateway.rewrite.names.units import Unit, in_binary, scaled
 
 Units = tuple[Unit | None, Unit | None]  # the source's and the copy's
 
+_NUMBERS_CHECKED = 40
 _CENT = Fraction(1, 100)
 _CURRENCY = re.compile(r"currency|ccy|curr(?:_|$)", re.IGNORECASE)
 
@@ -98,5 +99,5 @@ def _fits_steps(ends: Ends, factor: Fraction, copy_step: Fraction | None) -> boo
     gap, slack = float(source_step * factor), float(copy_step or 0) / 2
     return all(
         abs(number - round(number / gap) * gap) <= slack + 1e-9 * max(abs(number), 1)
-        for number in ends.sample.numbers
+        for number in ends.sample.numbers[:_NUMBERS_CHECKED]
     )

@@ -26,7 +26,6 @@ _SAME_TYPE = 0.5
 _JOINED = -1.2
 _OF_ANOTHER_TABLE = -2.5
 _UNLIKELY = -4.0
-_FLAWED = -1.0
 _TELLING = 0.35
 _ALIAS = 0.8
 _ONLY_A_UNIT = 0.4  # `total_seconds` is whatever the source has in a unit of time
@@ -57,7 +56,7 @@ class Reader:
     def row_readings(self, column: Column) -> list[Reading]:
         """If each row of the table is one of the source."""
         readings = []
-        for source in self.source.inputs:
+        for source in self.source.inputs_for(column):
             if reading := self.read(source, column):
                 readings.append(replace(reading, weight=reading.weight + self._by_keys(source, column)))
         return readings
@@ -95,16 +94,17 @@ class Reader:
             return None
         weight = self.weigh(source, column, likeness) + conversion.weight
         weight += _SAME_TYPE * (source.column.type_name == column.type_name or bool(aggregate) or grouped)
-        if ends.is_personal and likeness.score < 0.3:
-            weight += _UNLIKELY  # these are the columns that a copy leaves out
         flaw = likeness.flaw or conversion.flaw or self._admitted(ends, likeness)
         if ends.sample.has_nulls and not source.nullable:
             weight, flaw = weight + _UNLIKELY, "it holds NULLs, and the source none"
         elif ends.sample.has_repeats and source.unique and conversion.sql == source.sql:
             weight, flaw = weight + _UNLIKELY, flaw or "it repeats values, and the source does not"
-        elif flaw:
-            weight += _FLAWED
-        is_unchecked = not ends.sample.known or comments.says(comments.ALTERED, self.table.comment)
+        # Personal columns are the ones that a copy masks or leaves out, so they need more evidence.
+        is_unchecked = (
+            likeness.score < _TELLING
+            or not ends.sample.known
+            or comments.says(comments.ALTERED, self.table.comment)
+        )
         cap = min(conversion.cap, DOUBTFUL if ends.is_personal and is_unchecked else 1.0)
         return Reading(
             conversion.sql, source, weight, likeness.score, aggregate, flaw, cap, conversion.is_verified
@@ -175,6 +175,8 @@ class Reader:
     ) -> Label:
         wording = self.wording
         terms = [term for term in wording.terms(name) if term not in ignoring]
+        if "per" in wording.words(name)[1:]:
+            terms.insert(0, "per")
         if unit:
             terms = [term for term in terms if not is_unit_word(term, unit)]
             if not terms or (unit.dimension == "money" and not kinds(terms)):
@@ -232,4 +234,4 @@ class Reader:
             sizes = (row_count(catalog.relations[key.target], catalog) for key in (link, source.reference))
             if are_equal(*sizes):
                 return 2.0
-        return -1.5 * is_key + 0.5 * (source.nullable and sample.has_nulls)
+        return -1.5 * is_key + 0.3 * (source.nullable and sample.has_nulls)

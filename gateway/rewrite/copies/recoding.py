@@ -35,13 +35,16 @@ class Comparisons:
             source, sample = reading.input, copy.samples[name]
             if not source or not reading.is_plain or family(source.column) != "text":
                 continue
-            if reading.is_verified or not sample.is_categorical:
+            is_checkable = sample.is_categorical if sample.known else self._task.prober.connected
+            if reading.is_verified or not is_checkable:
                 continue
             values = set(self._strings(source.origin.table.oid, source.column.name))
             unseen = sorted(values - sample.distinct)[:_MAX_VALUES_PROBED]
-            if False in [await probes.holds(copy.table, name, value) for value in unseen]:
+            if not all([await probes.holds(copy.table, name, value) for value in unseen]):
                 found[name] = min(reading.confidence, _RECODED)
-                self._task.reject(f"{copy.table.full_name}.{name}", "it lacks a value that the query names")
+                self._task.reject(
+                    f"{copy.table.full_name}.{name}", "a value that the query names was not found in it"
+                )
             elif values and not unseen and 0.5 <= reading.confidence < DEFAULT_MIN_CONFIDENCE:
                 found[name] = _CONFIRMED
         return found

@@ -1,6 +1,8 @@
 """The tables that a role may read, arranged so that the few worth a close look are found at once."""
 
 from bisect import bisect_left, bisect_right
+from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -11,9 +13,12 @@ from gateway.rewrite.copies.origins import ESTIMATE_ERROR, are_equal, row_count
 from gateway.rewrite.copies.wording import Wording
 from gateway.rewrite.index import Index
 from gateway.sql.parse import parse
+from gateway.sql.text import quote_name
 
 _OF_EQUAL_SIZE = 8
 _OF_OTHER_SIZE = 8
+_FEW_ROWS = 100
+_MAX_OF_ONE_FAMILY = 8
 _VIEWS = (Kind.VIEW, Kind.MATERIALIZED_VIEW)
 
 
@@ -23,6 +28,7 @@ class Shelf:
         self.catalog = access.catalog
         self.wording = Wording(index)
         self.key_names: dict[int, list[str]] = {}
+        self.feeds = cache(self._find_feeds)
         self._index = index
         substitutes = access.substitutes()
         self.views = [table for table in substitutes if table.definition]
@@ -43,34 +49,58 @@ class Shelf:
         """The usable tables of that size."""
         return [self._table(at) for at in self._positions_with(rows) if self._usable[at]]
 
+    def is_telling(self, rows: float | None) -> bool:
+        """Whether two tables would hardly have this many rows by chance."""
+        return (
+            rows is not None and rows >= _FEW_ROWS and len(self._positions_with(rows)) <= _MAX_OF_ONE_FAMILY
+        )
+
+    def _find_feeds(self, source: str, target: str) -> bool:
+        """Whether one schema is known to supply the other, through a view or a table of a telling size."""
+        if source == target or any(
+            view.schema == target and f"{quote_name(source)}." in (view.definition or "")
+            for view in self.views
+        ):
+            return True
+        sizes = {rows for rows, at in self._by_rows if self._index.tables[at].schema == source}
+        return any(
+            table.schema == target
+            for rows in filter(self.is_telling, sizes)
+            for table in self.with_rows(rows)
+        )
+
     def shortlist(self, source: Relation, rows: float | None) -> list[Relation]:
         """The closest in topic among the tables of the source's size, and among the smaller ones."""
-        closeness = self._closeness(source)
         equal = [at for at in self._positions_with(rows) if self._usable[at]]
         others = self._usable & (self._rows <= (rows or np.inf) * 1.1)
         others[equal] = False
-        positions = np.flatnonzero(others)
-        nearest = positions[np.argsort(-closeness[positions], kind="stable")[: 4 * _OF_OTHER_SIZE]]
-        equal.sort(key=lambda at: -closeness[at])
+        smaller = np.flatnonzero(others).tolist()
         tables: list[Relation] = []
-        for ranked, limit in ((equal, _OF_EQUAL_SIZE), (nearest.tolist(), _OF_OTHER_SIZE)):
+        for positions, limit in ((equal, _OF_EQUAL_SIZE), (smaller, _OF_OTHER_SIZE)):
+            ranked = self._closest(source, positions)[: 8 * limit]
             found = (table for table in map(self._table, ranked) if not self._is_tied(table, source))
-            tables += [table for _, table in zip(range(limit), found, strict=False)]
+            tables += islice(found, limit)
         return tables
 
     def rivals(self, source: Relation, rows: float | None, copy: Relation) -> list[Relation]:
         """Other tables of the source's size that the copy may have been made from."""
-        closeness = self._closeness(copy)
-        positions = sorted(self._positions_with(rows), key=lambda at: -closeness[at])
-        tables = (self._table(at) for at in positions if not self._usable[at])
-        return [table for table in tables if table.oid != source.oid][:_OF_EQUAL_SIZE]
+        positions = [at for at in self._positions_with(rows) if not self._usable[at]]
+        tables = map(self._table, self._closest(copy, positions)[: _OF_EQUAL_SIZE + 1])
+        return [table for table in tables if table.oid != source.oid]
 
     def _table(self, position: int) -> Relation:
         return self.catalog.relations[self._index.tables[position].oid]
 
-    def _closeness(self, table: Relation) -> np.ndarray:
-        topics = self._index.topics
-        return np.asarray(topics @ topics[self._index.positions[table.oid]])
+    def _closest(self, table: Relation, positions: list[int]) -> list[int]:
+        topics, among = self._index.topics, np.array(positions, np.intp)
+        # einsum stays on one thread, which is faster at this size than waking those of BLAS.
+        topic = topics[self._index.positions[table.oid]]
+        is_most = 4 * len(among) > len(topics)
+        cosines = (
+            np.einsum("ij,j", topics, topic)[among] if is_most else np.einsum("ij,j", topics[among], topic)
+        )
+        ranked: list[int] = among[np.argsort(-cosines)].tolist()
+        return ranked
 
     def _positions_with(self, rows: float | None) -> list[int]:
         if not rows:

@@ -3,18 +3,20 @@
 import re
 from collections import defaultdict
 from functools import cached_property
+from heapq import nsmallest
 
-from gateway.catalog.objects import Relation
+from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.copies.datatypes import family
 from gateway.rewrite.copies.origins import Input, Origin, first_key, inputs_of, row_count
 from gateway.rewrite.copies.shelf import Shelf
 from gateway.rewrite.copies.subjects import NAMED, subject_likeness, table_terms
-from gateway.rewrite.copies.vocabulary import COMMONPLACE, NAME_PARTS, PERSONAL
+from gateway.rewrite.copies.vocabulary import BIRTH, COMMONPLACE, NAME_PARTS, PERSONAL
 from gateway.rewrite.copies.wording import Terms, kinds, subjects
 
 _NAME = r'(?:\w+|"[^"]+")'
 # As pg_get_viewdef prints a renamed column: on a line of its own.
 _RENAME = re.compile(rf"^\s*(?:SELECT\s+)?(?:{_NAME}\.)?({_NAME}) AS ({_NAME}),?$", re.MULTILINE)
+_MAX_COMPARED = 60
 _MAX_VIEWS_READ = 100
 _MAX_COPIES_OF_PARENT = 20
 
@@ -44,6 +46,20 @@ class Source:
             self._contexts[origin] = subjects((*table_terms(origin.table, self._wording), *terms))
         return self._contexts[origin]
 
+    def inputs_for(self, column: Column) -> list[Input]:
+        """Those worth comparing with a column of a copy. Of a wide table, the few that are spelled alike."""
+        if len(self.inputs) <= _MAX_COMPARED:
+            return self.inputs
+        starts = self._starts(column.name)
+        distances = (
+            (len(starts ^ theirs) - len(starts & theirs), abs(each.column.number - column.number), at)
+            for at, (each, theirs) in enumerate(zip(self.inputs, self._input_starts, strict=True))
+        )
+        return [
+            self.inputs[at]
+            for *_, at in nsmallest(max(8, _MAX_COMPARED**2 // len(self.inputs) // 2), distances)
+        ]
+
     def is_label(self, source: Input) -> bool:
         """Whether its numbers name things rather than measure them."""
         named = kinds(self._wording.terms(source.column.name)) & {"id", "code"}
@@ -53,6 +69,7 @@ class Source:
         if source not in self._personal:
             wording, terms = self._wording, self._wording.terms(source.column.name)
             marks = PERSONAL | NAME_PARTS if "name" in terms else PERSONAL
+            marks = BIRTH if family(source.column) == "time" else marks
             found = any(
                 term in marks if wording.is_word(term) else wording.among(term, marks)
                 for term in subjects(terms)
@@ -80,6 +97,14 @@ class Source:
     @cached_property
     def column_terms(self) -> frozenset[str]:
         return frozenset(term for each in self.inputs for term in self._wording.terms(each.column.name))
+
+    @cached_property
+    def _input_starts(self) -> list[frozenset[str]]:
+        return [self._starts(each.column.name) for each in self.inputs]
+
+    def _starts(self, name: str) -> frozenset[str]:
+        terms = self._wording.terms(name)
+        return frozenset(term[:length] for term in terms for length in (1, 3, 99))
 
     @cached_property
     def _renames(self) -> dict[str, set[str]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container
 from gateway.rewrite.copies.vocabulary import COMMONPLACE, KINDS
 from gateway.rewrite.names.units import UNIT_WORDS
 
-_RUN = re.compile(r"[a-z]{5,}|[A-Z]{5,}(?![a-z])")
+_RUN = re.compile(r"(?:[a-z]{5,}|[A-Z]{5,})(?![^\W\d_A-Z])")
 _KIND_ENDINGS = ("dt", "cd", "no", "nm", "yr", "amt", "qty", "cnt", "flg", "nbr")
 _COMMON_NOUNS = frozenset(word for word in (*COMMONPLACE, *KINDS, "price", "cost", "rate") if len(word) > 3)
 
@@ -39,24 +39,18 @@ def _split_run(run: str, split: Split, dictionary: Container[str]) -> list[str]:
 
 
 def _peel(word: str, split: Split, dictionary: Container[str]) -> list[str]:
-    def is_known(text: str) -> bool:
-        return len(text) > 3 and all(part in dictionary for part in split(text))
-
+    """Takes a unit or a common ending off an unknown word."""
     if word.removesuffix("s") in dictionary:
         return [word]
     for cut in range(3, len(word)):
         head, ending = word[:cut], word[cut:]
-        is_unit = ending in UNIT_WORDS or ending.removesuffix("s") in UNIT_WORDS - {
-            "m",
-            "t",
-            "l",
-            "c",
-            "f",
-            "g",
-        }
-        if (is_unit and is_known(head) and (len(ending) > 1 or (ending in "mg" and cut > 5))) or (
-            ending in _KIND_ENDINGS
-            or (ending == "ts" and head[-1] not in "aeiounrscpf")
+        is_unit = ending in UNIT_WORDS or (len(ending) > 2 and ending.removesuffix("s") in UNIT_WORDS)
+        if is_unit and len(ending) == 1:
+            is_unit = ending in "mg" and cut > 5
+        if (
+            (is_unit and cut > 3 and all(part in dictionary for part in split(head)))
+            or ending in _KIND_ENDINGS
+            or (ending == "ts" and head[-1] not in "aeiounrscpf")  # a timestamp, as no plural ends so
             or (cut < 5 and ending in _COMMON_NOUNS)
         ):
             return [*split(head), *split(ending)]

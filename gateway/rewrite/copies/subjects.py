@@ -5,7 +5,7 @@ import re
 from gateway.catalog.objects import Relation
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.origins import first_key
-from gateway.rewrite.copies.vocabulary import LAYERS, OTHER_DATA, PERIODS
+from gateway.rewrite.copies.vocabulary import LAYERS, OTHER_DATA, PERIODS, PUBLISHED
 from gateway.rewrite.copies.wording import Terms, Wording, subjects
 from gateway.rewrite.names.contrasts import contrast
 
@@ -74,7 +74,7 @@ def is_dated(source: Relation, copy: Relation, wording: Wording) -> bool:
 
 def is_published(copy: Relation, wording: Wording) -> bool:
     """Whether it is named as the tables of a warehouse are."""
-    return not LAYERS.isdisjoint((*wording.terms(copy.schema), *wording.terms(copy.name)))
+    return not PUBLISHED.isdisjoint((*wording.terms(copy.schema), *wording.terms(copy.name)))
 
 
 def _names(own: Terms, theirs: Terms, known: set[str], wording: Wording) -> float:

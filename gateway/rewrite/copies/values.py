@@ -75,7 +75,7 @@ class Sample:
 
     @cached_property
     def numbers(self) -> list[float]:
-        return list(filter(math.isfinite, map(float, self.distinct)))
+        return list(filter(math.isfinite, map(float, dict.fromkeys(self.present))))
 
     @cached_property
     def grains(self) -> tuple[str, ...]:

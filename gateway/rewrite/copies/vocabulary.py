@@ -26,26 +26,28 @@ CLASHING_KINDS = tuple(map(_words, ("id name", "code name", "id amount", "id cou
 # In a copy's column name but not in the source's: other values, whatever else the names share.
 MASKING = _words(
     """hash hashed sha mask masked redacted anon anonymous anonymized anonymised pseudo pseudonym
-    pseudonymized obfuscated scrambled tokenized encrypted prefix suffix domain initial bucket bucketed
-    bin binned bracket rounded approx approximate truncated trunc decile quartile quintile percentile
-    surrogate normalized normalised adjusted adj cumulative running rolling ytd mtd local"""
+    pseudonymized obfuscated scrambled tokenized encrypted prefix suffix domain initial bucket bucketed bin
+    binned bracket rounded approx approximate truncated trunc decile quartile quintile percentile surrogate
+    normalized normalised adjusted adj cumulative running rolling ytd mtd local"""
 )
 # Added to the source's whole name, they make it a function of that column, or a part of it.
 DERIVING = _words(
-    """band range group grp category segment rank ratio rate share index label
-    description zone length size digit short clean cleaned lower upper delta change diff growth
-    remaining outstanding unpaid overdue late failed completed approved rejected pending active valid
-    invalid error successful overtime billable converted equivalent lifetime"""
+    """band range group grp category segment rank ratio rate share index label description zone length size
+    digit short clean cleaned lower upper delta change diff growth remaining outstanding unpaid overdue late
+    failed completed approved rejected pending active valid invalid error successful overtime billable
+    discounted taxable weighted converted equivalent lifetime"""
 )
 # No column can be computed from another by these, so a copy that adds one only describes it better.
 DESCRIBING = _words("home work office personal mobile cell primary current annual yearly")
 
 # Of table and schema names.
-LAYERS = _words(
-    """dim dimension fact fct agg aggregate aggregated rollup summary sum stat metric rpt report reporting
-    mart datamart dm dw dwh edw warehouse analytic analysis bi stg staging stage raw src ods core base
-    curated published pub gold silver bronze tbl tb table t d f v vw mv view master mstr mst detail
-    dtl hdr header info data list lookup lkp ref copy all record"""
+PUBLISHED = _words(
+    """dim dimension fact fct agg aggregate aggregated rollup summary rpt reporting mart datamart dm dw dwh
+    edw warehouse analytic bi curated published pub gold silver vw mv"""
+)
+LAYERS = PUBLISHED | _words(
+    """sum stat metric report analysis stg staging stage raw src ods core base bronze tbl tb table t d f v
+    view master mstr mst detail dtl hdr header info data list lookup lkp ref copy all record"""
 )
 PERIODS = {
     word: grain
@@ -61,15 +63,16 @@ PERIODS = {
     for word in words.split()
 }
 OTHER_DATA = _words(
-    """old backup bak bkp snapshot snap frozen archive archived arch legacy deprecated obsolete previous prev
-    prior test testing sample sampled synthetic fake mock dummy demo sandbox scratch tmp temp draft
+    """old backup bak bkp snapshot snap frozen archive archived arch legacy deprecated obsolete previous
+    prev prior test testing sample sampled synthetic fake mock dummy demo sandbox scratch tmp temp draft
     forecast budget planned projected predicted simulated simulation scenario target proposed"""
 )
 
 # Of columns.
-PERSONAL = _words(
-    """email mail phone telephone mobile fax ssn social passport license licence iban card pan ip birth
-    birthday birthdate born address street zip postal postcode surname salary password"""
+BIRTH = _words("birth birthday birthdate born")
+PERSONAL = BIRTH | _words(
+    """email mail phone telephone mobile fax ssn social passport license licence iban card pan ip address
+    street zip postal postcode surname salary password"""
 )
 NAME_PARTS = _words("first last middle full given family display")
 DIGESTS = _words("hash digest checksum md sha fingerprint token uuid guid signature etag secret")

@@ -37,9 +37,11 @@ class Wording:
     def without(self, terms: Sequence[str], others: Sequence[str]) -> Terms:
         """The terms that the others do not spell, also as initials or run together."""
         left = [term for term in terms if not self.among(term, others)]
+        if not left:
+            return ()
         spare = [other for other in others if not self.among(other, terms)]
         for short, long in ((left, spare), (spare, left)):
-            for term in list(short):
+            for term in list(short) if len(long) > 1 else ():
                 if run := self._run_spelled(term, long):
                     short.remove(term)
                     long[:] = [word for word in long if word not in run]
@@ -87,6 +89,8 @@ class Wording:
         short, long = sorted((one, other), key=len)
         if len(short) > 2 and _stem(long) in (short, _stem(short)):
             return True
+        if len(short) == 2 and not long.startswith(short) and (short[1] != long[-1] or len(long) > 5):
+            return False  # two letters are found in too many words
         if short in KINDS and long not in KINDS:
             return False  # `count` is no `country`
         return spelling_likeness(short, long, self.is_word(short)) >= _SAME_SPELLING
@@ -99,7 +103,7 @@ class Wording:
         return _scaled(float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-9)))
 
     def _run_spelled(self, term: str, words: Sequence[str]) -> Sequence[str]:
-        for start in range(len(words) - 1):
+        for start in (at for at, word in enumerate(words) if word[0] == term[0]):
             for end in range(min(len(words), start + 4), start + 1, -1):
                 run = words[start:end]
                 if term == "".join(run) or (not self.is_word(term) and abbreviates(term, run)):

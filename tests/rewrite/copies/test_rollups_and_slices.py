@@ -6,7 +6,8 @@ RIDES = """
 CREATE TABLE src.docks (id int PRIMARY KEY, borough text NOT NULL);
 INSERT INTO src.docks SELECT i, pick(i, 'east', 'west') FROM generate_series(1, 9) i;
 CREATE TABLE src.rides (
-    id int PRIMARY KEY, dock_id int NOT NULL REFERENCES src.docks, bike_type text NOT NULL, zone text NOT NULL,
+    id int PRIMARY KEY, dock_id int NOT NULL REFERENCES src.docks, bike_type text NOT NULL,
+        zone text NOT NULL,
     is_member boolean NOT NULL, fare_cents int NOT NULL, metres int NOT NULL, rating int,
     unlocked_at timestamp NOT NULL, updated_at timestamp NOT NULL);
 INSERT INTO src.rides
@@ -27,8 +28,10 @@ def table(name, query, comment=None):
 
 async def test_dimensions_and_measures(infer):
     query = """
-    SELECT unlocked_at::date AS day, bike_type, count(*) AS trips, count(*) FILTER (WHERE is_member) AS member_rides,
-        (sum(fare_cents) / 100.0)::numeric(9,2) AS total_fare_eur, sum(metres) AS metres, max(metres) AS max_metres,
+    SELECT unlocked_at::date AS day, bike_type, count(*) AS trips,
+        count(*) FILTER (WHERE is_member) AS member_rides,
+        (sum(fare_cents) / 100.0)::numeric(9,2) AS total_fare_eur, sum(metres) AS metres,
+        max(metres) AS max_metres,
         sum(rating) AS rating_sum, count(rating) AS rating_count, avg(rating) AS avg_rating,
         count(DISTINCT dock_id) AS distinct_docks
     FROM src.rides GROUP BY 1, 2"""
@@ -65,6 +68,17 @@ async def test_the_values_show_the_period(infer, stored, name, inferred):
     assert (found and found.lower().replace("'", "")) == (inferred and inferred.lower().replace("'", ""))
 
 
+@pytest.mark.parametrize(("times", "expected"), [("strt_ts end_ts", "strt_ts"), ("booked_at paid_at", None)])
+async def test_a_period_that_names_no_column_is_the_start_or_else_unsure(infer, times, expected):
+    first, second = times.split()
+    setup = f"""{RIDES} ALTER TABLE src.rides RENAME unlocked_at TO {first};
+        ALTER TABLE src.rides RENAME updated_at TO {second};
+    CREATE TABLE mart.rides_daily AS SELECT {first}::date AS day, zone, count(*) AS n FROM src.rides
+        GROUP BY 1, 2"""
+    found = (await infer(setup, QUERY)).columns["rides_daily"].get("day")
+    assert found == (expected and f"CAST({expected} AS date)")
+
+
 async def test_a_dimension_from_a_joined_table(infer):
     query = (
         "SELECT borough, zone, count(*) AS n FROM src.rides JOIN src.docks d ON d.id = dock_id GROUP BY 1, 2"
@@ -73,7 +87,8 @@ async def test_a_dimension_from_a_joined_table(infer):
 
 
 async def test_an_unexplained_dimension_keeps_rows_from_passing_for_whole_groups(infer):
-    query = "SELECT zone, id % 2 = 0 AS odd, count(*) AS n, count(DISTINCT dock_id) AS unique_docks FROM src.rides GROUP BY 1, 2"
+    query = """SELECT zone, id % 2 = 0 AS odd, count(*) AS n, count(DISTINCT dock_id) AS unique_docks
+        FROM src.rides GROUP BY 1, 2"""
     assert (
         "GROUP BY t.zone, md5("
         in (await infer(table("ride_totals", query), QUERY)).derivations["ride_totals"].sql

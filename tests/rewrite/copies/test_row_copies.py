@@ -6,11 +6,13 @@ BOATS = """
 CREATE TABLE src.harbours (id int PRIMARY KEY, name text NOT NULL, coastline text NOT NULL);
 INSERT INTO src.harbours SELECT i, 'Port ' || i, pick(i, 'baltic', 'atlantic') FROM generate_series(1, 12) i;
 CREATE TABLE src.boats (
-    id int PRIMARY KEY, name text NOT NULL, harbour_id int REFERENCES src.harbours, hull_material text NOT NULL,
+    id int PRIMARY KEY, name text NOT NULL, harbour_id int REFERENCES src.harbours,
+        hull_material text NOT NULL,
     owner_email text, draught_cm int NOT NULL, gross_value numeric(10,2) NOT NULL, fee_cents int NOT NULL,
     engine_secs int NOT NULL, owner_birth_date date NOT NULL, created_at timestamp NOT NULL);
 INSERT INTO src.boats
-SELECT i, 'Gull ' || i, nullif(n('h', i, 13), 0), pick(i, 'wood', 'steel', 'fibre'), 'o' || i || '@example.org',
+SELECT i, 'Gull ' || i, nullif(n('h', i, 13), 0), pick(i, 'wood', 'steel', 'fibre'),
+        'o' || i || '@example.org',
     40 + n('d', i, 300), n('v', i, 900000) / 100.0, n('f', i, 90000), n('e', i, 90000),
     date '1950-01-01' + n('b', i, 15000), timestamp '2020-01-01' + n('c', i, 900000) * interval '1 minute'
 FROM generate_series(1, 340) i;
@@ -40,10 +42,12 @@ async def test_a_renamed_copy(infer):
 
 async def test_run_together_names(infer):
     setup = """
-    CREATE TABLE src.crate (crateid int PRIMARY KEY, destcity text NOT NULL, payloadkg int NOT NULL, packdt date);
+    CREATE TABLE src.crate (crateid int PRIMARY KEY, destcity text NOT NULL, payloadkg int NOT NULL,
+        packdt date);
     INSERT INTO src.crate SELECT i, pick(i, 'Oslo', 'Riga'), n('p', i, 9000), date '2024-01-01' + i
         FROM generate_series(1, 90) i;
-    CREATE TABLE mart."Crates" AS SELECT packdt AS "Packed On", (payloadkg / 1000.0)::numeric(6,3) AS "Payload Tonnes",
+    CREATE TABLE mart."Crates" AS SELECT packdt AS "Packed On",
+        (payloadkg / 1000.0)::numeric(6,3) AS "Payload Tonnes",
         destcity AS "Destination City" FROM src.crate;
     """
     found = await infer(setup, "SELECT * FROM src.crate")
@@ -94,7 +98,8 @@ async def test_a_merged_table_joins_along_the_foreign_key_and_keeps_rows_without
 
 
 async def test_units(infer):
-    columns = """name, (draught_cm / 100.0)::numeric(4,2) AS draught_m, (gross_value * 100)::int AS gross_value_cents,
+    columns = """name, (draught_cm / 100.0)::numeric(4,2) AS draught_m,
+        (gross_value * 100)::int AS gross_value_cents,
         (fee_cents / 100.0)::numeric(8,2) AS fee, (engine_secs / 60.0)::numeric(6,2) AS engine_minutes"""
     found = (await infer(copy(columns), QUERY)).columns["dim_boat"]
     assert found["draught_m"] == "draught_cm / 100.0"
@@ -104,7 +109,8 @@ async def test_units(infer):
 
 
 async def test_a_time_cut_short_is_written_as_such_whatever_it_is_called(infer):
-    columns = "date_trunc('year', owner_birth_date)::date AS owner_birth_date, date_trunc('day', created_at) AS created_at"
+    columns = """date_trunc('year', owner_birth_date)::date AS owner_birth_date, date_trunc('day',
+        created_at) AS created_at"""
     found = (await infer(copy(columns), QUERY)).columns["dim_boat"]
     assert found["owner_birth_date"] == "date_trunc('year', owner_birth_date)"
     assert found["created_at"] == "date_trunc('day', created_at)"
@@ -123,6 +129,7 @@ async def test_a_time_cut_short_is_written_as_such_whatever_it_is_called(infer):
         ("round(gross_value, 1)::numeric(10,1) AS gross_value", None),
         ("(gross_value * 0.8)::numeric(10,2) AS net_value", None),
         ("(gross_value * 0.8)::numeric(10,2) AS resale_value", None),
+        ("(gross_value / draught_cm)::numeric(10,2) AS gross_value_per_foot_of_keel", None),
         ("fee_cents / 100 AS fee_eur", None),
         ("engine_secs / 60 AS engine_minutes", None),
         ("(draught_cm / 2.54)::int AS draught_inches", None),
@@ -151,13 +158,15 @@ async def test_of_two_rivals_with_equal_claims_neither_is_sure(infer):
 
 
 async def test_a_surrogate_key_is_not_the_id(infer):
-    setup = f"{BOATS} CREATE TABLE mart.dim_boat AS SELECT 341 - id AS boat_key, id AS boat_id, name FROM src.boats"
+    setup = f"""{BOATS} CREATE TABLE mart.dim_boat AS SELECT 341 - id AS boat_key, id AS boat_id, name
+        FROM src.boats"""
     assert (await infer(setup, QUERY)).columns["dim_boat"] == {"boat_id": "id", "name": "name"}
 
 
 async def test_two_copies_that_disagree_on_a_column_both_lose_it(infer):
     setup = copy("name, fee_cents") + (
-        "CREATE TABLE mart.boat_facts AS SELECT id AS boat_id, name, fee_cents + 1 AS fee_cents FROM src.boats"
+        """CREATE TABLE mart.boat_facts AS SELECT id AS boat_id, name, fee_cents + 1 AS fee_cents
+        FROM src.boats"""
     )
     found = await infer(setup, QUERY)
     assert [set(columns) for columns in found.columns.values()] == [{"boat_id", "name"}] * 2
@@ -204,6 +213,12 @@ async def test_without_probes_personal_columns_are_not_trusted(infer):
     assert set(found.columns["dim_boat"]) == {"boat_id", "hull_material"}
 
 
+async def test_a_value_that_cannot_be_looked_for_is_not_taken_on_trust(infer):
+    query = "SELECT id FROM src.boats WHERE hull_material = 'wood'"
+    found = await infer(copy("name, upper(hull_material) AS hull_material"), query, probing=False)
+    assert set(found.columns["dim_boat"]) == {"boat_id", "name"}
+
+
 async def test_probes_read_only_allowed_tables_and_are_not_repeated(infer):
     first = await infer(copy("name"), QUERY)
     assert first.probes
@@ -232,14 +247,17 @@ async def test_subsets_and_old_or_invented_tables_are_no_copies(infer, name, res
 
 @pytest.mark.parametrize("name", ["caravans", "model_boats"])
 async def test_a_look_alike_of_the_same_size_is_no_copy(infer, name):
-    setup = f"{BOATS} CREATE TABLE mart.{name} AS SELECT id, name, 'x' || id AS hull_material, 7 AS fee_cents FROM src.boats"
+    setup = f"""{BOATS} CREATE TABLE mart.{name} AS SELECT id, name, 'x' || id AS hull_material,
+        7 AS fee_cents FROM src.boats"""
     assert (await infer(setup, QUERY)).columns == {}
 
 
 async def test_a_copy_of_another_table_of_the_same_size_is_not_taken(infer):
     setup = f"""{BOATS}
-    CREATE TABLE src.trailers AS SELECT id, 'T' || id AS name, draught_cm + 1 AS draught_cm, 5 AS fee_cents FROM src.boats;
-    CREATE TABLE mart.dim_trailer AS SELECT id AS trailer_id, name AS trailer_name, draught_cm, fee_cents FROM src.trailers"""
+    CREATE TABLE src.trailers AS SELECT id, 'T' || id AS name, draught_cm + 1 AS draught_cm,
+        5 AS fee_cents FROM src.boats;
+    CREATE TABLE mart.dim_trailer AS SELECT id AS trailer_id, name AS trailer_name, draught_cm,
+        fee_cents FROM src.trailers"""
     assert (await infer(setup, QUERY)).columns == {}
     assert set((await infer(setup, "SELECT * FROM src.trailers")).columns) == {"dim_trailer"}
 
@@ -253,3 +271,37 @@ async def test_before_analyze_only_a_plainly_named_copy_is_trusted(infer):
     assert set((await infer(copy("name, fee_cents"), QUERY, analyse=False)).columns) == {"dim_boat"}
     subset = copy("name, fee_cents", "boats_moored", "WHERE harbour_id > 0")
     assert (await infer(subset, QUERY, analyse=False)).columns == {}
+
+
+async def test_a_small_table_of_another_application_is_no_copy(infer):
+    setup = f"""{BOATS} CREATE TABLE public.harbours AS SELECT id, 'Haven ' || id AS name FROM src.harbours;
+    GRANT USAGE ON SCHEMA public TO analyst; GRANT
+        SELECT ON public.harbours TO analyst; ANALYZE public.harbours;"""
+    policy = "version: 1\nroles: [analyst]\ndefault: allow\ndeny: ['src.*']"
+    assert (await infer(setup, "SELECT * FROM src.harbours", policy=policy)).derivations == {}
+    setup += "CREATE TABLE mart.harbours AS SELECT id, name FROM src.harbours"
+    found = await infer(setup, "SELECT * FROM src.harbours", policy=policy)
+    assert [each.relation.full_name for each in found.derivations.values()] == ["mart.harbours"]
+
+
+async def test_one_part_of_a_split_table_vouches_for_the_other_by_its_key(infer):
+    setup = f"""{BOATS}
+    CREATE TABLE mart.hulls AS SELECT id AS craft_id, name, hull_material FROM src.boats;
+    CREATE TABLE mart.charges AS SELECT id AS craft_id, fee_cents FROM src.boats;
+    COMMENT ON TABLE mart.hulls IS 'One row per boat.'"""
+    assert set((await infer(setup, QUERY)).columns) == {"hulls", "charges"}
+
+
+async def test_a_wide_table(infer):
+    names = [
+        f"{thing}_{part}"
+        for thing in ("mast", "keel", "deck", "sail", "helm", "bow", "stern", "boom")
+        for part in ("code", "score", "age", "load", "mark", "span", "step", "trim", "wear")
+    ]
+    setup = f"""
+    CREATE TABLE src.surveys AS SELECT {", ".join(f"n('{name}', i, 999) AS {name}" for name in names)}
+        FROM generate_series(1, 150) i;
+    CREATE TABLE mart.dim_survey AS
+        SELECT {", ".join(f"{name} AS survey_{name}" for name in sorted(names))} FROM src.surveys"""
+    found = await infer(setup, "SELECT * FROM src.surveys")
+    assert found.columns["dim_survey"] == {f"survey_{name}": name for name in names}
