@@ -17,6 +17,7 @@ from gateway.rewrite.views.algebra.queries import Query, all_sources
 from gateway.rewrite.views.algebra.reader import Reader
 from gateway.rewrite.views.algebra.writer import write
 from gateway.rewrite.views.patterns.library import Library
+from gateway.rewrite.views.proofs.canonical import canonical
 from gateway.rewrite.views.proofs.prover import Prover
 from gateway.rewrite.views.rewriting import NoRewriteError, Rewriting
 from gateway.rewrite.views.search import Plan
@@ -46,6 +47,8 @@ def view_candidates(task: Task, inferred: Sequence[Derivation] = ()) -> list[Can
         reasons = reasons or [(_SUBJECT, f"nothing can be proved of a query with {error}")]
     except RecursionError:
         reasons = reasons or [(_SUBJECT, "the query is nested too deeply for a proof")]
+    finally:
+        canonical.cache_clear()  # it holds the query's literals, and no other query has its sources
     for what, why in reasons[:MAX_REASONS]:
         task.reject(what, why)
     return []
@@ -53,12 +56,8 @@ def view_candidates(task: Task, inferred: Sequence[Derivation] = ()) -> list[Can
 
 def _readings(task: Task) -> Iterator[tuple[Query, dict[int, Cause]]]:
     """The query as it stands, then with the views that are obstacles unfolded, then with all of them."""
-    causes = {each.relation.oid: each.cause for each in task.obstacles if each.relation}
-    causes.update(
-        (each.relation.oid, each.cause)
-        for each in task.obstacles
-        if each.relation and each.cause is Cause.DENIED
-    )
+    obstacles = sorted(task.obstacles, key=lambda each: each.cause is Cause.DENIED)
+    causes = {each.relation.oid: each.cause for each in obstacles if each.relation}
     if not causes:
         return
 
@@ -81,9 +80,6 @@ def _readings(task: Task) -> Iterator[tuple[Query, dict[int, Cause]]]:
         if not any(relation.row_security for relation in _relations(unfolded)):
             more = {each.oid: _cause(task, each) for each in beneath if hindered(each)}
             yield unfolded, {**more, **causes}
-    denied = {oid: cause for oid, cause in causes.items() if cause is Cause.DENIED}
-    if denied and denied != causes:
-        yield query, denied
 
 
 def _cause(task: Task, relation: Relation) -> Cause:

@@ -1,6 +1,7 @@
 """Replaces the tables that may not be read, in every SELECT of a query."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from gateway.policy.access import Access
@@ -14,6 +15,7 @@ from gateway.rewrite.views.matching.offer import Offer
 from gateway.rewrite.views.patterns.library import Library
 from gateway.rewrite.views.proofs.prover import Prover
 from gateway.rewrite.views.search import ALTERNATIVES, Plan, Search
+from gateway.rewrite.views.simplify.lookups import as_joins
 from gateway.rewrite.views.simplify.normal import simplify
 
 
@@ -34,9 +36,20 @@ class Rewriting:
 
     def alternatives(self, query: Query) -> list[tuple[Query, list[Plan]]]:
         """The first has the best plan for each SELECT, the second the next best, and so on."""
-        query = simplify(
-            query, droppable=lambda each: bool(each.relation and each.relation.oid in self.causes)
-        )
+        query = simplify(query, self._is_replaced)
+        try:
+            return self._alternatives(query)
+        except NoRewriteError as first:
+            joined = as_joins(query, self._is_replaced)
+            with suppress(NoRewriteError):
+                if joined != query:
+                    return self._alternatives(simplify(joined, self._is_replaced))
+            raise first from None
+
+    def _is_replaced(self, source: Source) -> bool:
+        return source.relation is not None and source.relation.oid in self.causes
+
+    def _alternatives(self, query: Query) -> list[tuple[Query, list[Plan]]]:
         relations = (source.relation for source in all_sources(query))
         self.named_views = frozenset(each.oid for each in relations if each and each.definition)
         found = []
@@ -90,7 +103,7 @@ class Rewriting:
             ]
             unusable.update(reasons)
         originals = [match for source in block.sources if (match := self._original(source, source in needy))]
-        plans = search.plans(dict.fromkeys(patterns), originals)
+        plans = search.plans(list(dict.fromkeys(patterns)), originals)
         if not plans:
             raise NoRewriteError([*search.misses.reasons(), *unusable.items()])
         return plans

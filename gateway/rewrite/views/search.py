@@ -40,14 +40,26 @@ class Search:
         self.as_set = as_set
         self.misses = Misses(block)
 
-    def plans(self, patterns: Iterable[Pattern], originals: Sequence[Match]) -> list[Plan]:
+    def plans(self, patterns: Sequence[Pattern], originals: Sequence[Match]) -> list[Plan]:
         """`originals` stand for the sources themselves, as far as they may be read."""
         matches = [*originals, *self._matches(patterns)]
+        if declared := [match for match in matches if any(pattern.declared for _, pattern in match.parts)]:
+            # The admin's word comes before a view that might also serve.
+            others = [match for match in matches if not any(match.covers <= each.covers for each in declared)]
+            if plans := self._search([*declared, *others]):
+                return plans
         certain = [match for match in matches if _best_rating(match) == (Grade.EXACT, 1.0)]
         plans = self._search(certain)
         if len(certain) < len(matches):
             known = {frozenset(plan.matches) for plan in plans}
             plans += [plan for plan in self._search(matches) if frozenset(plan.matches) not in known]
+        doubt = max((plan.confidence for plan in plans), default=1.0)
+        if any(
+            min(pattern.column_confidence.values(), default=1) <= doubt < pattern.confidence
+            for pattern in patterns
+        ):
+            surer = self._search([_without_doubtful_columns(match, doubt) for match in matches])
+            plans += [plan for plan in surer if plan.confidence > doubt]
         return sorted(plans, key=lambda plan: (-plan.grade, -plan.confidence, len(plan.matches)))[
             :ALTERNATIVES
         ]
@@ -115,6 +127,13 @@ class Search:
         known = frozenset().union(*(match.mentions for match in chosen))
         lacking = [column for column in self.block.read_columns - known if column.source in covered]
         return -len(lacking), len(covered & self.needy), min(map(_best_rating, chosen))
+
+
+def _without_doubtful_columns(match: Match, doubt: float) -> Match:
+    names = {
+        name for _, each in match.parts for name, value in each.column_confidence.items() if value <= doubt
+    }
+    return replace(match, offer=match.offer.without(names))
 
 
 def _best_rating(match: Match) -> tuple[Grade, float]:

@@ -66,11 +66,13 @@ class ExpressionReader:
         column: Callable[[ast.ColumnRef], Expr],
         query: Callable[[Any], Query],
         windows: Mapping[str, Any],
+        count: Callable[[], None],
     ) -> None:
         self.catalog = catalog
         self.column = column
         self.query = query
         self.windows = windows
+        self.count = count  # called for each node, as BETWEEN and CASE read some twice
 
     def all(self, nodes: Sequence[Any] | None) -> tuple[Expr, ...]:
         return tuple(map(self.read, nodes or ()))
@@ -79,6 +81,7 @@ class ExpressionReader:
         return conjuncts(self.read(node)) if node else ()
 
     def read(self, node: Any) -> Expr:
+        self.count()
         match node:
             case ast.ColumnRef():
                 return self.column(node)
@@ -91,13 +94,13 @@ class ExpressionReader:
             case ast.A_Expr():
                 return self._operation(node) or self.template(node)
             case ast.BoolExpr():
-                return Operator(_word(node.boolop).removesuffix("_EXPR"), self.all(node.args))
+                return Operator(enum_name(node.boolop).removesuffix("_EXPR"), self.all(node.args))
             case ast.NullTest() | ast.BooleanTest():
                 return self._test(node)
             case ast.CoalesceExpr():
                 return Operator("COALESCE", self.all(node.args))
             case ast.MinMaxExpr():
-                return Operator(_word(node.op).removeprefix("IS_"), self.all(node.args))
+                return Operator(enum_name(node.op).removeprefix("IS_"), self.all(node.args))
             case ast.CaseExpr():
                 return self._case(node)
             case ast.FuncCall():
@@ -107,7 +110,9 @@ class ExpressionReader:
             case ast.SubLink():
                 return self._subquery(node)
             case ast.SQLValueFunction():
-                return self.template(node, Trait.MOVING, _CLOCKS.get(_word(node.op).removeprefix("SVFOP_")))
+                return self.template(
+                    node, Trait.MOVING, _CLOCKS.get(enum_name(node.op).removeprefix("SVFOP_"))
+                )
         return self.template(node)
 
     def template(self, root: Any, traits: Trait = Trait.NONE, result: Type | None = None) -> Template:
@@ -118,7 +123,7 @@ class ExpressionReader:
                 raise UnsupportedError("a JSON constructor over rows")
             if isinstance(node, ast.A_Indirection) and isinstance((node.indirection or [0])[-1], ast.A_Star):
                 raise UnsupportedError("the expansion of a composite value")
-            if node is root or not isinstance(node, _STRUCTURED):
+            if node is root or not isinstance(node, _STRUCTURED) or _is_part_of_syntax(node):
                 return None
             args.append(self.read(node))
             return ast.ColumnRef(fields=(ast.String(sval=marker(len(args) - 1)),))
@@ -127,7 +132,7 @@ class ExpressionReader:
         return Template(text, tuple(args), traits, result)
 
     def _operation(self, node: Any) -> Expr | None:
-        kind, name = _word(node.kind).removeprefix("AEXPR_"), node.name[-1].sval
+        kind, name = enum_name(node.kind).removeprefix("AEXPR_"), node.name[-1].sval
         if len(node.name) > 1 and node.name[0].sval != "pg_catalog":
             return self.template(node, Trait.MOVING)
         if isinstance(node.lexpr, ast.RowExpr):
@@ -161,7 +166,9 @@ class ExpressionReader:
         return items if scalar and len(types) == 1 else ()
 
     def _test(self, node: Any) -> Expr:
-        words = _word(node.nulltesttype if isinstance(node, ast.NullTest) else node.booltesttype).split("_")
+        words = enum_name(node.nulltesttype if isinstance(node, ast.NullTest) else node.booltesttype).split(
+            "_"
+        )
         subject = self.read(node.arg)
         found = type_of(subject)
         whole_row = isinstance(subject, Column) and subject.name == WHOLE_ROW
@@ -183,7 +190,7 @@ class ExpressionReader:
         return operator("CASE", *args, self.read(node.defresult) if node.defresult else NULL)
 
     def _subquery(self, node: Any) -> Expr:
-        kind = _word(node.subLinkType).removesuffix("_SUBLINK")
+        kind = enum_name(node.subLinkType).removesuffix("_SUBLINK")
         if kind in ("ANY", "ALL"):
             if len(node.operName or ()) > 1:
                 raise UnsupportedError("a qualified operator before a subquery")
@@ -206,7 +213,10 @@ class ExpressionReader:
             traits |= Trait.MOVING
         if node.over:
             return self._window(node, traits)
-        name = quote_name(bare) if schema == ["pg_catalog"] else quote_name(*schema, bare)
+        # A definition has the schema of every function that is not built in.
+        homes = {each.schema for each in overloads}
+        home = [*homes] if len(homes) == 1 else schema
+        name = quote_name(bare) if home == ["pg_catalog"] else quote_name(*home, bare)
         plain = not node.func_variadic and not any(
             isinstance(each, ast.NamedArgExpr) for each in node.args or ()
         )
@@ -248,5 +258,12 @@ class ExpressionReader:
         return self.windows[name]
 
 
-def _word(member: Any) -> str:
+def _is_part_of_syntax(node: Any) -> bool:
+    """The parser wraps the pattern of SIMILAR TO in a call, which the printer expects to find."""
+    return isinstance(node, ast.FuncCall) and (node.funcname or [None])[-1] == ast.String(
+        sval="similar_to_escape"
+    )
+
+
+def enum_name(member: Any) -> str:
     return str(member.name)

@@ -56,6 +56,10 @@ class Expr:
     def traits(self) -> Trait:
         return traits_of(self.parts())
 
+    @cached_property
+    def size(self) -> int:
+        return 1 + sum(part.size for part in self.parts())
+
 
 @dataclass(frozen=True)
 class Column(Expr):

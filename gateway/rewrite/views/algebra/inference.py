@@ -72,6 +72,10 @@ def is_untyped(expression: Expr) -> bool:
     return isinstance(expression, Constant) and (expression.quoted or expression == NULL)
 
 
+def is_null(expression: Expr) -> bool:
+    return (expression.arg if isinstance(expression, Cast) else expression) == NULL
+
+
 def coerced(value: Expr, wanted: Type | None) -> Expr:
     found = type_of(value)
     return value if wanted is None or (found and found.acts_as(wanted)) else Cast(value, wanted)

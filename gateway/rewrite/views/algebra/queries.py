@@ -91,7 +91,8 @@ class Query:
     @cached_property
     def read_columns(self) -> frozenset[Column]:
         """Those of its own sources, and those from outside it."""
-        return frozenset().union(*(part.columns for part in (*self.own_parts(), *self.inputs())))
+        own = frozenset().union(*(part.columns for part in self.own_parts()))
+        return own.union(*(query.columns for query in self.inputs()))
 
     @cached_property
     def columns(self) -> frozenset[Column]:
@@ -143,7 +144,7 @@ class Block(Query):
 
     def upper_parts(self) -> list[Expr]:
         """The expressions that are computed after grouping."""
-        values = (each.value for each in (*self.outputs, *self.order))
+        values = [*(each.value for each in self.outputs), *(each.value for each in self.order)]
         return [*values, *self.having, *(self.distinct or ()), *([self.limit] if self.limit else ())]
 
     def own_parts(self) -> Iterable[Expr]:

@@ -9,7 +9,7 @@ from pglast import ast
 
 from gateway.catalog.objects import Relation
 from gateway.catalog.snapshot import Catalog
-from gateway.rewrite.views.algebra.expression_reader import ExpressionReader
+from gateway.rewrite.views.algebra.expression_reader import ExpressionReader, enum_name
 from gateway.rewrite.views.algebra.expressions import (
     WHOLE_ROW,
     Column,
@@ -46,7 +46,8 @@ from gateway.sql.markers import marker
 from gateway.sql.statement import Name
 from gateway.sql.tree import output_name, parse_select, walk
 
-MAX_SOURCES = 500
+MAX_SIZE = 20_000  # in expressions
+TABLE_SIZE = 100
 
 _SETS = {"EMPTY": "", "ROLLUP": "ROLLUP", "CUBE": "CUBE", "SETS": "GROUPING SETS"}
 _From = tuple[list[Source], list[Expr]]  # with the conditions of their inner joins
@@ -67,7 +68,12 @@ class Reader:
         self.unfold = unfold
         self.inline = inline  # also the CTEs that are read twice
         self.tables: list[CommonTable] = []
-        self.sources = 0
+        self.size = 0
+
+    def count(self, size: int = 1) -> None:
+        self.size += size
+        if self.size > MAX_SIZE:
+            raise UnsupportedError("so many tables and expressions")
 
     def read(self, tree: ast.SelectStmt) -> Query:
         query = _Text(self, tree, self.resolve).query(tree)
@@ -103,14 +109,14 @@ class _Text:
             if table.search_clause or table.cycle_clause or not isinstance(table.ctequery, ast.SelectStmt):
                 raise UnsupportedError("a WITH query that writes, or has SEARCH or CYCLE")
         windows = {window.name: window for window in node.windowClause or ()}
-        read = ExpressionReader(self.reader.catalog, self.column, self.query, windows)
+        read = ExpressionReader(self.reader.catalog, self.column, self.query, windows, self.reader.count)
         if not node.larg and not node.valuesLists:
             return self.finish(node, self.block(node, read), read)
         query: Query
         if node.valuesLists:
             query = Values(tuple(map(read.all, node.valuesLists)))
         else:
-            name = str(node.op and node.op.name).removeprefix("SETOP_") + (" ALL" if node.all else "")
+            name = enum_name(node.op).removeprefix("SETOP_") + (" ALL" if node.all else "")
             query = SetOperation(name, (self.query(node.larg), self.query(node.rarg)))
         if node.sortClause or node.limitCount or node.limitOffset:
             return self.finish(node, select_all(query), read)
@@ -178,8 +184,8 @@ class _Text:
 
     def group_key(self, node: Any, outputs: Sequence[Output], read: ExpressionReader) -> Expr:
         if isinstance(node, ast.GroupingSet):
-            name, keys = _SETS[str(node.kind and node.kind.name).removeprefix("GROUPING_SET_")], node.content
-        elif isinstance(node, ast.RowExpr) and node.row_format and "IMPLICIT" in node.row_format.name:
+            name, keys = _SETS[enum_name(node.kind).removeprefix("GROUPING_SET_")], node.content
+        elif isinstance(node, ast.RowExpr) and "IMPLICIT" in enum_name(node.row_format):
             name, keys = "", node.args
         else:
             return self.key(node, outputs, read)
@@ -202,11 +208,9 @@ class _Text:
     def from_item(self, node: Any, read: ExpressionReader) -> _From:
         if isinstance(node, ast.JoinExpr):
             return self.join(node, read)
-        self.reader.sources += 1
-        if self.reader.sources > MAX_SOURCES:
-            raise UnsupportedError(f"more than {MAX_SOURCES} tables")
-        bound = self.binding.source(node.relation if isinstance(node, ast.RangeTableSample) else node)
-        if bound is None or isinstance(node, ast.RangeTableSample):
+        self.reader.count(TABLE_SIZE)
+        bound = self.binding.source(node)
+        if bound is None:
             raise UnsupportedError("TABLESAMPLE")
         relation = bound.relation
         shape: Relation | Query | None

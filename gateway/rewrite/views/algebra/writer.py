@@ -49,7 +49,7 @@ class _Writer:
     def __init__(self, top: Query) -> None:
         self.names: dict[int, str] = {}
         self.tables: dict[int, str] = {}
-        self.top = top
+        self.read_names = {column.name for query in top.descend() for column in query.read_columns}
         self.block = Block()
         sources = {source.id: source for source in all_sources(top)}.values()
         # The text of a function in FROM has its alias in it, which may also name its column.
@@ -89,7 +89,7 @@ class _Writer:
         words = ["SELECT"]
         if block.distinct is not None:
             words.append(f"DISTINCT ON ({self._keys(block.distinct)})" if block.distinct else "DISTINCT")
-        words.append(", ".join(map(self._output, block.outputs)))
+        words.append(", ".join(map(self._output, block.outputs)) or ("1" if block.distinct else ""))
         where = list(block.where)
         for place, source in enumerate(block.sources):
             words.append(self._joined(source, block.sources[:place], where))
@@ -108,7 +108,9 @@ class _Writer:
     def _output(self, output: Output) -> str:
         name, value = output
         own = value.name if isinstance(value, Column | Function | Aggregate) else None
-        implied = name == own or (name == "?column?" and self.block is self.top and own is None)
+        implied = name == own or (
+            name == "?column?" and own is None and self.read_names.isdisjoint([name, WHOLE_ROW])
+        )
         return self.value(value) + ("" if implied else f" AS {quote_name(name)}")
 
     def _joined(self, source: Source, earlier: Sequence[Source], where: list[Expr]) -> str:
@@ -129,9 +131,14 @@ class _Writer:
     def _item(self, source: Source) -> str:
         name, body = self.names[source.id], source.body
         if isinstance(body, Template):
-            return self._filled(body.name, body.args)
+            # A function in FROM may not stand in parentheses.
+            texts = (
+                self.value(arg)[1:-1] if isinstance(arg, Template) else self.value(arg) for arg in body.args
+            )
+            return fill(body.name, list(texts))
         if isinstance(body, Query):
-            return f"{'LATERAL ' * bool(source.lateral & self.block.ids)}({self.query(body)}) AS {quote_name(name)}"
+            lateral = "LATERAL " if source.lateral & self.block.ids else ""
+            return f"{lateral}({self.query(body)}) AS {quote_name(name)}"
         own = body.name if isinstance(body, Relation) else self.tables[body.id]
         text = "ONLY " * source.only + quote_name(*([body.schema] if isinstance(body, Relation) else []), own)
         nameless = self._is_implied(source.id) and own not in self.qualifiers

@@ -14,13 +14,38 @@ from gateway.rewrite.views.algebra.expressions import (
 )
 from gateway.rewrite.views.algebra.inference import coerced, type_name, type_of
 from gateway.rewrite.views.algebra.queries import Block
-from gateway.rewrite.views.algebra.types import BIGINT, DATE, MOMENTS, Type
+from gateway.rewrite.views.algebra.types import DATE, MOMENTS, Type
 from gateway.rewrite.views.matching.match import Match
-from gateway.rewrite.views.matching.measures import Call, Conditions, Measures, call_of, only_if
+from gateway.rewrite.views.matching.measures import IGNORE_NULLS, Call, Conditions, Measures, call_of, only_if
 from gateway.rewrite.views.matching.translate import Translator, UnavailableError
 from gateway.rewrite.views.proofs.calendar import NO_GRAINS, Grains
 from gateway.rewrite.views.proofs.keys import Closure
 from gateway.rewrite.views.simplify.merge import IGNORE_REPEATS
+
+_NULL_IF_EMPTY = {*IGNORE_NULLS, "percentile_cont", "percentile_disc", "mode", "string_agg", "array_agg"}
+
+
+def over_rows(block: Block, say: Translator, aggregate: Aggregate, grains: Grains) -> Expr:
+    """An aggregate over substitutes that have the rows themselves. A count may not need its argument."""
+    try:
+        return say.rebuilt(aggregate, grains)
+    except UnavailableError:
+        call = call_of(aggregate)
+        if counts_rows(call, block):
+            call = Call("count", (), (*call.conditions, not_null(call.args[0])))
+        conditions = (say.condition(each) for each in call.conditions)
+        said = tuple(each for each in conditions if each != TRUE)
+        return replace(aggregate, args=tuple(map(say, call.args)), distinct=call.distinct, conditions=said)
+
+
+def counts_rows(call: Call, block: Block) -> bool:
+    """Whether it counts the distinct values of something that no two rows of a group share."""
+    is_count = call.name == "count" and call.distinct and not call.template
+    return is_count and block.ids <= _decided_by(call.args[0], block).rows
+
+
+def _decided_by(value: Expr, block: Block) -> Closure:
+    return Closure(block, (value, *(() if block.has_grouping_sets else block.keys)))
 
 
 @dataclass(frozen=True)
@@ -51,19 +76,16 @@ class Aggregator:
     def _condition(self, condition: Expr) -> Expr | None:
         if self.say.facts and self.say.prover.implies(self.say.facts, condition, by_checks=False):
             return TRUE
-        return self.say.attempt(condition)
+        try:
+            return self.say.condition(condition)
+        except UnavailableError:
+            return None
 
     def _without_idle_distinct(self, call: Call) -> Call:
-        """DISTINCT changes nothing where the argument is a key of the joined rows."""
-        if call.name == "count" and call.distinct and len(call.args) == 1 and not call.template:
-            if not self.say.attempt(call.args[0]) and self.block.ids <= self._decided_by(call.args[0]).rows:
-                if not Measures(self.match, self.say).stored(call):
-                    return Call("count", (), (*call.conditions, not_null(call.args[0])))
-        return call
-
-    def _decided_by(self, value: Expr) -> Closure:
-        keys = () if self.block.has_grouping_sets else self.block.keys
-        return Closure(self.block, (value, *keys))
+        if not counts_rows(call, self.block) or self.say.attempt(call.args[0]):
+            return call
+        as_count = Call("count", (), (*call.conditions, not_null(call.args[0])))
+        return call if Measures(self.match, self.say).stored(call) else as_count
 
     def _over(self, name: str, value: Expr, filters: Conditions) -> Expr:
         return Aggregate(name, (value,), conditions=filters) if self.regroups else only_if(filters, value)
@@ -102,9 +124,9 @@ class Aggregator:
     def _ignoring_repeats(
         self, call: Call, filters: Conditions, measures: Measures, grains: Grains
     ) -> Expr | None:
-        if call.name in IGNORE_REPEATS and not call.template:
-            if extreme := _extreme(call._replace(distinct=False), measures):
-                return self._over(call.name, extreme, filters)
+        adds_up = call.name in IGNORE_REPEATS and not call.template
+        if adds_up and (extreme := _extreme(call._replace(distinct=False), measures)):
+            return self._over(call.name, extreme, filters)
         coarse = grains if call.name in ("min", "max") else NO_GRAINS
         args = [said for arg in call.args if (said := self.say.attempt(arg, coarse))]
         exists = measures.exists(call.conditions)
@@ -117,7 +139,7 @@ class Aggregator:
             return only_if(filters, args[0]) if call.name in IGNORE_REPEATS else None
         # Distinct values add up if each is in one row of the rollup only, and that row is joined once.
         if call.name == "count" and (stored := measures.stored(call)) and self.match.rollup:
-            decided, grain = self._decided_by(call.args[0]), self.match.rollup.grain
+            decided, grain = _decided_by(call.args[0], self.block), self.match.rollup.grain
             if (
                 grain is not None
                 and all(map(decided.has, grain))
@@ -128,7 +150,7 @@ class Aggregator:
 
     def _as_stored(self, call: Call, filters: Conditions, measures: Measures) -> Expr | None:
         stored = measures.stored(call) if self.one_row else None
-        if stored is None:
+        if stored is None or ((filters or self.regroups) and call.name not in _NULL_IF_EMPTY):
             return None
         return (
             self._count("max", stored, filters)
@@ -158,7 +180,7 @@ def _extreme(call: Call, measures: Measures) -> Expr | None:
 def _stored_type(call: Call, measures: Measures) -> Type | None:
     """For an argument of unknown type: a view's column has the type that Postgres gave to the aggregate."""
     stored = measures.stored(call)
-    return BIGINT if call.name == "count" else stored and type_of(stored)
+    return type_of(stored) if stored else None
 
 
 def _why(call: Call, label: str) -> str:

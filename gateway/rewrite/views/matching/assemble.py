@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway.rewrite.views.algebra.expressions import (
-    TRUE,
     UNRULY,
+    ZERO,
     Column,
     Expr,
     Operator,
@@ -21,7 +21,7 @@ from gateway.rewrite.views.algebra.expressions import (
     traits_of,
 )
 from gateway.rewrite.views.algebra.queries import Block, Join, Query, Source
-from gateway.rewrite.views.matching.grouping import translate_upper
+from gateway.rewrite.views.matching.grouping import from_grand_total, translate_upper
 from gateway.rewrite.views.matching.match import Match
 from gateway.rewrite.views.matching.measures import Measures
 from gateway.rewrite.views.matching.translate import Translator, UnavailableError
@@ -34,8 +34,7 @@ from gateway.rewrite.views.simplify.joins import in_dependency_order
 
 def assemble(block: Block, matches: Sequence[Match], prover: Prover, as_set: bool) -> Block:
     """`as_set`: whoever reads the block ignores repeated rows."""
-    places = {source.id: place for place, source in enumerate(block.sources)}
-    matches = sorted(matches, key=lambda match: places.get(match.anchor or 0, -1))
+    matches = sorted(matches, key=lambda match: _turn(match, block))
     rollup = _the_rollup(block, matches, as_set)
     inner = [match for match in matches if match.anchor is None]
     facts = Facts(tuple(each for match in inner for each in match.enforced), block.required)
@@ -53,22 +52,33 @@ def assemble(block: Block, matches: Sequence[Match], prover: Prover, as_set: boo
         else:
             on = conditions or _outer_condition(block.source(match.anchor), match, say)
             joined[match] = replace(match.source, join=Join.LEFT, on=(*on, *match.guards))
+    if rollup and rollup.rollup and rollup.rollup.scalar:
+        alone = block.group == () and rollup.covers == block.ids and not (where or unsaid or matches[1:])
+        if alone and not rollup.rollup.having and (total := from_grand_total(block, say, rollup)):
+            return total
+        # Without its row for no rows at all, it is a rollup like any other.
+        count = None if rollup.anchor else Measures(rollup, say).count(())
+        if count is None:
+            raise MismatchError("it holds one total over all rows, without their count")
+        where.append(operator(">", count, ZERO))
     if unsaid:
-        exists = rollup and not rollup.anchor and Measures(rollup, say).exists(tuple(unsaid))
+        exists = Measures(rollup, say).exists(tuple(unsaid)) if rollup and not rollup.anchor else None
         if not exists:
             raise next(iter(unsaid.values()))
         where += exists
 
     upper = translate_upper(block, say, rollup, tuple(unsaid))
     sources = _sources(block, joined, say)
-    if (
-        rollup
-        and rollup.rollup
-        and rollup.rollup.scalar
-        and (where or len(sources) > 1 or upper.group is not None)
-    ):
-        raise MismatchError("it holds one total over all rows")
     return replace(upper, sources=sources, where=(*_without_idle_guards(where), *upper.where))
+
+
+def _turn(match: Match, block: Block) -> tuple[int, int]:
+    """Inner joins come first. Of those that could take over an outer join, the one that knows its columns."""
+    if match.anchor is None:
+        return -1, 0
+    anchor = block.source(match.anchor)
+    unknown = {column for each in anchor.on for column in each.columns} - match.mentions
+    return block.sources.index(anchor), len(unknown)
 
 
 def _the_rollup(block: Block, matches: Sequence[Match], as_set: bool) -> Match | None:
@@ -79,7 +89,7 @@ def _the_rollup(block: Block, matches: Sequence[Match], as_set: bool) -> Match |
         raise MismatchError("two rollups cannot be joined")
     (match,), ignores_repeats = rollups, block.distinct is not None or (as_set and not block.limit)
     plain = block.group is not None or (ignores_repeats and not block.traits & Trait.WINDOW)
-    if not plain or (block.group is None and match.rollup and (match.rollup.having or match.rollup.scalar)):
+    if not plain or (block.group is None and match.rollup and match.rollup.having):
         raise MismatchError("it is a rollup, and the query reads single rows: publish those too")
     if traits_of(block.parts()) & Trait.VOLATILE or traits_of(block.keys) & UNRULY:
         raise MismatchError("it is a rollup, and the query calls a volatile function for each row")
@@ -90,21 +100,18 @@ def _residue(
     conditions: Sequence[Expr], facts: Facts, say: Translator
 ) -> tuple[list[Expr], dict[Expr, UnavailableError]]:
     """The conditions that the facts do not imply, translated, and those of them that cannot be."""
-    said: dict[Expr, Expr] = {}
+    said: list[tuple[Expr, Expr]] = []
     unsaid: dict[Expr, UnavailableError] = {}
     for condition in conditions:
-        if condition.sources.isdisjoint(say.replaced) or not say.prover.implies(
-            facts, condition, by_checks=False
-        ):
+        untouched = condition.sources.isdisjoint(say.replaced)
+        if untouched or not say.prover.implies(facts, condition, by_checks=False):
             try:
-                translated = say(condition)
+                said.append((condition, say.condition(condition)))
             except UnavailableError as error:
                 unsaid[condition] = error
-            else:
-                # Each call of a volatile function counts, also of two that are written alike.
-                said[condition if condition not in said else operator("AND", condition, TRUE)] = translated
-    left = {each: error for each, error in unsaid.items() if not say.prover.implies(facts.given(*said), each)}
-    return [each for translated in said.values() for each in conjuncts(translated)], left
+    facts = facts.given(*(condition for condition, _ in said))
+    left = {each: error for each, error in unsaid.items() if not say.prover.implies(facts, each)}
+    return [each for _, translated in said for each in conjuncts(translated)], left
 
 
 def _outer_condition(anchor: Source, match: Match, say: Translator) -> list[Expr]:

@@ -1,6 +1,6 @@
 """Finds the ways in which a pattern can take the place of some of a SELECT's sources."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, product
 
@@ -9,18 +9,21 @@ from gateway.rewrite.views.algebra.expressions import (
     Aggregate,
     Column,
     Expr,
+    Operator,
     Trait,
+    conjunction,
     not_null,
     operator,
     renumbering,
 )
-from gateway.rewrite.views.algebra.queries import Block, Join, Output, Source, new_id
+from gateway.rewrite.views.algebra.queries import Block, Join, Output, Source, all_sources, new_id
 from gateway.rewrite.views.algebra.shapes import columns_of
 from gateway.rewrite.views.matching.match import Match, Rollup
+from gateway.rewrite.views.matching.measures import IGNORE_NULLS, call_of
 from gateway.rewrite.views.matching.offer import build_offer
 from gateway.rewrite.views.matching.reduce import Reduced, reduce
 from gateway.rewrite.views.patterns.pattern import MismatchError, Pattern
-from gateway.rewrite.views.proofs.keys import Closure, never_null, unique_keys
+from gateway.rewrite.views.proofs.keys import Closure, filled_keys, unique_keys
 from gateway.rewrite.views.proofs.nulls import of, rejects
 from gateway.rewrite.views.proofs.prover import Facts, Prover
 from gateway.rewrite.views.simplify.joins import tighten
@@ -30,7 +33,7 @@ _OTHER_JOIN = "it joins its tables in another way than the query does"
 
 
 def fit(pattern: Pattern, block: Block, needy: frozenset[int], prover: Prover) -> Iterator[Match | str]:
-    """Each is a match or says why not. A pairing that a larger one includes is left out, unless it is of one."""
+    """Each is a match or says why not. Of the pairings within one that fits, only single tables are tried."""
     fitted: list[set[tuple[int, int]]] = []
     for pairing in _pairings(pattern.block, block, needy):
         if len(pairing) == 1 or not any(larger.issuperset(pairing.items()) for larger in fitted):
@@ -66,6 +69,14 @@ def scope_of(block: Block, covers: frozenset[int]) -> tuple[Block, int | None]:
     return tighten(Block((replace(first, join=Join.INNER, on=()), *others), first.on)), first.id
 
 
+def facts_of(block: Block) -> Facts:
+    """What holds for each row that matters. Without groups, those that every aggregate skips do not."""
+    facts = Facts(block.where, block.required)
+    calls = [call_of(each) for each in block.aggregates()] if block.group == () else []
+    read = [(*call.conditions, *map(not_null, call.args[: call.name in IGNORE_NULLS])) for call in calls]
+    return facts.given(Operator("OR", tuple(map(conjunction, read)))) if read and all(read) else facts
+
+
 def _match(pattern: Pattern, pairing: Mapping[int, int], block: Block, prover: Prover) -> Match:
     covers = frozenset(pairing.values())
     scope, anchor = scope_of(block, covers)
@@ -75,7 +86,7 @@ def _match(pattern: Pattern, pairing: Mapping[int, int], block: Block, prover: P
         raise MismatchError(reduced)
     view = _renumbered(reduced.block, pairing, block)
     _require_same_outer_joins(view, scope, prover)
-    source = Source(new_id(), pattern.relations[0].name if pattern.relations else "instead", pattern.read())
+    source = Source(new_id(), _alias(block.source(min(covers)), pattern), pattern.read())
     columns = {name: Column(source.id, name, result) for name, result in pattern.types.items()}
     inside = Facts(view.where, view.required)
     guards = [
@@ -84,10 +95,10 @@ def _match(pattern: Pattern, pairing: Mapping[int, int], block: Block, prover: P
         )
         for outputs in reduced.witnesses.values()
     ]
-    asked = Facts(scope.where, scope.required)
+    asked = facts_of(scope)
     values = dict(reversed(view.outputs))
     key = tuple(column for name in pattern.key if isinstance(column := values.get(name), Column))
-    read = [*pattern.relations, *(each.relation for each in view.sources if not pattern.declared)]
+    read = [*pattern.relations, *(each.relation for each in all_sources(view))]
     match = Match(
         pattern.label,
         source,
@@ -99,13 +110,17 @@ def _match(pattern: Pattern, pairing: Mapping[int, int], block: Block, prover: P
         view.where,
         tuple(guards),
         tuple(condition for condition in view.where if not prover.implies(asked, condition)),
-        _rollup(view, reduced, pattern),
+        _rollup(view, reduced, pattern, pairing),
         (key,) if key and len(key) == len(pattern.key) and len(view.sources) == 1 else (),
         tuple(each.full_name for each in read if each and each.row_security and not pattern.declared),
     )
-    return (
-        _one_row_each(match, view) if match.rollup and not match.offer.totals and not view.having else match
-    )
+    plain = match.rollup and not (match.offer.totals or view.having or match.rollup.scalar)
+    return _one_row_each(match, view) if plain else match
+
+
+def _alias(replaced: Source, pattern: Pattern) -> str:
+    own = replaced.relation and replaced.alias != replaced.relation.name
+    return replaced.alias if own or not pattern.relations else pattern.relations[0].name
 
 
 def _renumbered(view: Block, pairing: Mapping[int, int], block: Block) -> Block:
@@ -145,18 +160,20 @@ def _guard(witnesses: Sequence[tuple[Expr, Column]], inside: Facts, scope: Block
     raise MismatchError("no column shows whether its left join found a row: publish the joined table's key")
 
 
-def _rollup(view: Block, reduced: Reduced, pattern: Pattern) -> Rollup | None:
+def _rollup(view: Block, reduced: Reduced, pattern: Pattern, pairing: Mapping[int, int]) -> Rollup | None:
     if view.group is None:
         return Rollup() if reduced.repeats else None
-    return Rollup(view.group if reduced.whole_grain else None, view.having, pattern.block.group == ())
+    grain = None if reduced.grain is None else (*view.group, *map(renumbering(pairing), reduced.grain))
+    return Rollup(grain, view.having, pattern.block.group == ())
 
 
 def _one_row_each(match: Match, view: Block) -> Match:
     """A rollup without measures serves as the table itself if it shows the table's key."""
     assert match.rollup
-    if match.rollup.grain and view.ids <= Closure(view, match.rollup.grain).rows:
+    if match.rollup.grain and view.group and view.ids <= Closure(view, view.group).rows:
         return replace(match, rollup=None)
-    shown = {key: value for key, value in match.offer.values.items() if key in _key_columns(view.sources)}
+    keys = {column for source in view.sources for key in filled_keys(source) for column in key}
+    shown = {key: value for key, value in match.offer.values.items() if key in keys}
     if not view.ids <= Closure(view, shown).rows or not match.source.relation:
         return match
     inner = replace(match.source, id=new_id())
@@ -168,13 +185,3 @@ def _one_row_each(match: Match, view: Block) -> Match:
         return match
     body = Block((inner,), tuple(map(move, match.guards)), outputs, distinct=distinct)
     return replace(match, source=replace(match.source, body=body), guards=(), rollup=None)
-
-
-def _key_columns(sources: Iterable[Source]) -> set[Column]:
-    keys = (
-        key
-        for source in sources
-        for key in unique_keys(source)
-        if {c.name for c in key} <= never_null(source)
-    )
-    return {column for key in keys for column in key}

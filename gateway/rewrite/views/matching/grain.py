@@ -15,7 +15,7 @@ from gateway.rewrite.views.proofs.prover import Facts, Prover
 
 
 def has_one_row_per_group(block: Block, match: Match, prover: Prover) -> bool:
-    grain = match.rollup and match.rollup.grain
+    grain = match.rollup.grain if match.rollup else None
     if grain is None or block.has_grouping_sets:
         return False
     decided = Closure(block, block.keys)

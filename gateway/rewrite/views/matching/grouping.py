@@ -1,7 +1,9 @@
 """Translates what a SELECT computes from its joined rows: outputs, groups, aggregates and order."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from gateway.rewrite.views.algebra.expressions import (
     UNRULY,
@@ -16,7 +18,7 @@ from gateway.rewrite.views.algebra.expressions import (
 )
 from gateway.rewrite.views.algebra.inference import coerced, type_of
 from gateway.rewrite.views.algebra.queries import Block
-from gateway.rewrite.views.matching.aggregates import Aggregator
+from gateway.rewrite.views.matching.aggregates import Aggregator, over_rows
 from gateway.rewrite.views.matching.grain import has_one_row_per_group
 from gateway.rewrite.views.matching.match import Match
 from gateway.rewrite.views.matching.measures import Conditions
@@ -39,26 +41,38 @@ def translate_upper(block: Block, say: Translator, rollup: Match | None, conditi
     if block.group is None:
         return upper.map_upper(say)
     if rollup is None:
-        return _regrouped(block, say, say.rebuilt)
+        return _regrouped(block, say, partial(over_rows, block, say))
     assert rollup.rollup
-    one_row = has_one_row_per_group(block, rollup, say.prover)
-    whole = rollup.rollup.scalar and not block.group
-    if rollup.rollup.having and not (one_row and block.group and not conditions and not rollup.anchor):
-        raise MismatchError("its HAVING clause keeps only some groups")
-    if not all(say.prover.implies(Facts(block.having), each) for each in rollup.rollup.having):
-        raise MismatchError("its HAVING clause keeps only some of the groups that the query asks for")
-    if one_row and (block.group or whole):
-        try:
-            totals = {} if conditions or rollup.anchor else rollup.offer.totals
-            aggregate = Aggregator(block, rollup, say, conditions, one_row, regroups=False)
-            met = set(map(canonical, rollup.rollup.having))
-            upper = replace(upper, having=tuple(each for each in block.having if canonical(each) not in met))
-            direct = upper.map_upper(_Upper(say, say, aggregate, totals))
-            return replace(direct, group=None, having=(), where=direct.having)
-        except UnavailableError:
-            if whole:
-                raise
+    one_row, having = has_one_row_per_group(block, rollup, say.prover), rollup.rollup.having
+    same_groups = one_row and block.group and not conditions and not rollup.anchor
+    if having and not (same_groups and all(say.prover.implies(Facts(block.having), each) for each in having)):
+        raise MismatchError("its HAVING clause keeps only some groups, and the query may ask for others")
+    if one_row and block.group:
+        met = set(map(canonical, having))
+        upper = replace(upper, having=tuple(each for each in block.having if canonical(each) not in met))
+        aggregate = Aggregator(block, rollup, say, conditions, one_row, regroups=False)
+        with suppress(UnavailableError):
+            return _ungrouped(upper, _Upper(say, say, aggregate, rollup.offer.totals if same_groups else {}))
     return _regrouped(block, say, Aggregator(block, rollup, say, conditions, one_row, regroups=True))
+
+
+def from_grand_total(block: Block, say: Translator, match: Match) -> Block | None:
+    """For a query without groups, if a rollup without groups has its very aggregates."""
+
+    def unavailable(aggregate: Aggregate, _: Grains) -> Expr:
+        raise UnavailableError(aggregate)
+
+    with suppress(UnavailableError):
+        upper = replace(block, sources=(), where=())
+        return replace(
+            _ungrouped(upper, _Upper(say, say, unavailable, match.offer.totals)), sources=(match.source,)
+        )
+    return None
+
+
+def _ungrouped(upper: Block, say: Translator) -> Block:
+    upper = upper.map_upper(say)
+    return replace(upper, group=None, having=(), where=upper.having)
 
 
 def _regrouped(block: Block, say: Translator, aggregate: _Aggregate) -> Block:

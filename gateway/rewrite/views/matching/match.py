@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from gateway.policy.rules import Grade
 from gateway.rewrite.views.algebra.expressions import Column, Expr
 from gateway.rewrite.views.algebra.queries import Source
 from gateway.rewrite.views.matching.offer import Offer
@@ -40,3 +41,7 @@ class Match:
     def mentions(self) -> frozenset[Column]:
         known = (*self.offer.values, *self.offer.totals, *self.enforced)
         return frozenset().union(*(expression.columns for expression in known))
+
+    @property
+    def grade(self) -> Grade:
+        return min((pattern.grade for _, pattern in self.parts), default=Grade.EXACT)

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gateway.policy.rules import Grade
 from gateway.rewrite.views.algebra.expressions import (
     NULL,
     ONE,
     ZERO,
     Aggregate,
     Cast,
+    Constant,
     Expr,
+    Function,
     Operator,
     conjunction,
     conjuncts,
@@ -17,12 +20,13 @@ from gateway.rewrite.views.algebra.expressions import (
     not_true,
     operator,
 )
-from gateway.rewrite.views.algebra.inference import coerced, type_name
-from gateway.rewrite.views.algebra.types import EXACT_NUMBERS, INTEGERS, NUMERIC
+from gateway.rewrite.views.algebra.inference import coerced, is_null, type_name
+from gateway.rewrite.views.algebra.types import BIGINT, DOUBLE, EXACT_NUMBERS, INTEGERS, NUMERIC, Type
 from gateway.rewrite.views.matching.match import Match
 from gateway.rewrite.views.matching.translate import Translator
 from gateway.rewrite.views.proofs.canonical import canonical
 from gateway.rewrite.views.proofs.encoding import literal_number
+from gateway.rewrite.views.proofs.inverse import scale_of
 from gateway.rewrite.views.proofs.nulls import of, rejects, vanishes
 from gateway.rewrite.views.proofs.prover import Facts
 from gateway.rewrite.views.simplify.merge import IGNORE_REPEATS
@@ -51,40 +55,61 @@ class _Measure(NamedTuple):
 def call_of(aggregate: Aggregate) -> Call:
     name, args, conditions = aggregate.name, aggregate.args, aggregate.conditions
     if name in IGNORE_NULLS and len(args) == 1 and not aggregate.template:
-        while isinstance(case := args[0], Operator) and case.name == "CASE" and _is_null(case.args[2]):
-            if type_name(case) != type_name(case.args[1]) and name != "count":
+        value = args[0]
+        while (choice := _choice(value)) and is_null(choice[2]):
+            test, then, _ = choice
+            if type_name(value) != type_name(then) and name != "count":
                 break
-            args, conditions = (case.args[1],), (*conditions, *conjuncts(case.args[0]))
+            value, conditions = then, (*conditions, *conjuncts(test))
         if name == "count" and not aggregate.distinct:
-            args, conditions = (), (*conditions, not_null(args[0]))
+            return Call(name, (), (*conditions, not_null(value)))
+        args = (value,)
     return Call(name, args, conditions, aggregate.distinct, aggregate.template)
 
 
-def _is_null(expression: Expr) -> bool:
-    return expression == NULL or (isinstance(expression, Cast) and expression.arg == NULL)
+def _choice(expression: Expr) -> tuple[Expr, Expr, Expr] | None:
+    """A condition, the value where it holds, and the value elsewhere."""
+    match expression:
+        case Operator("CASE", (test, then, *rest)):
+            return test, then, operator("CASE", *rest) if rest[1:] else rest[0]
+        case Cast(flag, Type("int4")) if type_name(flag) == "bool":
+            return flag, ONE, only_if([not_null(flag)], ZERO)
+    return None
+
+
+def _is_zero(expression: Expr) -> bool:
+    return literal_number(expression) == 0
 
 
 def _measures(key: Expr, value: Expr) -> Iterator[_Measure]:
     match key:
+        case Operator("COALESCE", (Aggregate("sum" | "count") as inner, zero)) if _is_zero(zero):
+            yield _Measure(call_of(inner), value, padded=inner.name == "sum")
+            yield from (each for each in _sums(inner, value) if each.call.name == "count")
         case Aggregate():
             yield _Measure(call_of(key), value)
-        case Operator("COALESCE", (Aggregate("sum" | "count") as inner, zero)) if literal_number(zero) == 0:
-            yield _Measure(call_of(inner), value, padded=inner.name == "sum")
-    match key:
-        case Aggregate("sum", (Operator("CASE", (test, then, zero)),), distinct=False) if (
-            literal_number(zero) == 0
-        ):
-            if not key.conditions and literal_number(then) == 1:
-                yield _Measure(Call("count", (), conjuncts(test)), value)
-            yield _Measure(Call("sum", (then,), (*key.conditions, *conjuncts(test))), value, padded=True)
-        case Aggregate("sum", (Operator("COALESCE", (inner, zero)),), distinct=False) if (
-            literal_number(zero) == 0
-        ):
+            yield from _sums(key, operator("COALESCE", value, ZERO))
+
+
+def _sums(key: Aggregate, value: Expr) -> Iterator[_Measure]:
+    """What else a sum holds, if it adds 0 for the rows that it leaves out."""
+    if key.name != "sum" or key.distinct or key.template:
+        return
+    match key.args[0], _choice(key.args[0]):
+        case Operator("COALESCE", (inner, zero)), _ if _is_zero(zero):
             yield _Measure(Call("sum", (inner,), key.conditions), value, padded=True)
+        case whole, (test, then, otherwise) if _is_zero(otherwise) or isinstance(whole, Cast):
+            conditions = (*key.conditions, *conjuncts(test))
+            if literal_number(then) == 1:
+                yield _Measure(Call("count", (), conditions), coerced(value, BIGINT))
+            yield _Measure(Call("sum", (then,), conditions), value, padded=True)
 
 
 class Measures:
-    """Each method gives None if the rollup cannot tell. Where its outer join found nothing, there is one row of NULLs."""
+    """Each method gives None if the rollup cannot tell.
+
+    Behind each of its rows is at least one row. Where its outer join found nothing, that is a row of NULLs.
+    """
 
     def __init__(self, match: Match, say: Translator, given: Conditions = ()) -> None:
         self.match = match
@@ -105,11 +130,10 @@ class Measures:
     def _stored(self, call: Call, padded: bool = False) -> Expr | None:
         args = tuple(map(canonical, call.args))
         facts = self.facts.given(*map(not_null, args[:1] if call.name in IGNORE_NULLS else ()))
-        for own, value, is_padded in self.measures:
-            if own._replace(conditions=()) == call._replace(args=args, conditions=()) and is_padded == padded:
-                if self.say.prover.equivalent(facts, own.conditions, call.conditions):
-                    return value
-        return None
+        wanted = call._replace(args=args, conditions=())
+        alike = (m for m in self.measures if m.call._replace(conditions=()) == wanted and m.padded == padded)
+        same = (m for m in alike if self.say.prover.equivalent(facts, m.call.conditions, call.conditions))
+        return next((measure.value for measure in same), None)
 
     def count(self, conditions: Conditions) -> Expr | None:
         """NULL stands for 0, and only after an outer join."""
@@ -130,51 +154,55 @@ class Measures:
         if not conditions or (not self.outer and self.proves(*conditions)):
             return ()
         count = self.count(conditions)
-        return count and (operator(">", count, ZERO),)
+        return (operator(">", count, ZERO),) if count else None
 
     def total(self, value: Expr, conditions: Conditions) -> Expr | None:
         """NULL if no row has a value, as with sum."""
-        if _is_null(value):
+        if is_null(value):
             return value
-        if found := self.stored(Call("sum", (value,), conditions)):
+        call = Call("sum", (value,), conditions)
+        if found := self.stored(call):
             return found
-        if found := self.stored(Call("sum", (value,), conditions), padded=True):
-            if (exists := self.exists((*conditions, not_null(value)))) is not None:
-                return only_if(exists, found)
+        padded = self.stored(call, padded=True)
+        if padded and (exists := self.exists((*conditions, not_null(value)))) is not None:
+            return only_if(exists, padded)
         if constant := self.say.attempt(value):
             return self._repeated(constant, conditions)
-        return self._by_parts(value, conditions) if type_name(value) in EXACT_NUMBERS else None
+        match value:
+            case Cast(arg, Type("float8")) if type_name(arg) in ("int2", "int4"):
+                found = self.total(arg, conditions)
+                return found and Cast(found, DOUBLE)
+        if type_name(value) not in EXACT_NUMBERS:
+            return None
+        return self._by_parts(value, conditions) or self._from_mean(value, conditions)
+
+    def _from_mean(self, value: Expr, conditions: Conditions) -> Expr | None:
+        """An average that was not rounded has digits enough to give the sum back."""
+        mean, scale = self.stored(Call("avg", (value,), conditions)), scale_of(value)
+        if mean is None or scale is None or type_name(value) == "int8" or self.match.grade < Grade.EXACT:
+            return None
+        count = self.count((*conditions, not_null(value)))
+        return count and Function("round", (operator("*", mean, count), Constant(str(scale))))
 
     def _repeated(self, constant: Expr, conditions: Conditions) -> Expr | None:
         exists, count = self.exists(conditions), self.count(conditions)
-        if exists is not None and literal_number(constant) == 0:
+        if exists is not None and _is_zero(constant):
             return only_if(exists, constant)
         if exists is None or count is None or type_name(constant) not in (*EXACT_NUMBERS, "interval"):
             return None
         return only_if(exists, count if constant == ONE else operator("*", _wide(constant), count))
 
     def _by_parts(self, value: Expr, conditions: Conditions) -> Expr | None:
+        if choice := _choice(value):
+            return self._by_cases(*choice, conditions)
         match value:
-            case Cast(arg, result) if type_name(arg) in INTEGERS and (
-                result == NUMERIC or result.name in INTEGERS
-            ):
+            case Cast(arg, result) if result == NUMERIC and type_name(arg) in EXACT_NUMBERS:
                 return self.total(arg, conditions)
-            case Cast(arg, result) if result == NUMERIC and type_name(arg) == "numeric":
+            case Cast(arg, result) if {result.name, type_name(arg)} <= {*INTEGERS}:
                 return self.total(arg, conditions)
-            case Operator("CASE", (test, then, *rest)):
-                return self._by_cases(
-                    test, then, operator("CASE", *rest) if rest[1:] else rest[0], conditions
-                )
-            case Operator("COALESCE", (first, zero)) if literal_number(zero) == 0:
-                call = Call("sum", (first,), conditions)
-                found = self.total(first, conditions) or self.stored(call, padded=True)
-                exists = self.exists(conditions)
-                return (
-                    found
-                    and exists is not None
-                    and only_if(exists, operator("COALESCE", found, zero))
-                    or None
-                )
+            case Operator("COALESCE", (first, zero)) if _is_zero(zero):
+                found = self.total(first, conditions) or self.stored(Call("sum", (first,), conditions), True)
+                return found and self._or_zero(found, zero, conditions)
             case Operator("-", (arg,)):
                 found = self.total(arg, conditions)
                 return found and operator("-", found)
@@ -197,16 +225,22 @@ class Measures:
         known = not self.outer and self.proves(not_null(value), given=conditions)
         return conditions if known else (*conditions, not_null(value))
 
+    def _or_zero(self, total: Expr, zero: Expr, conditions: Conditions) -> Expr | None:
+        exists = self.exists(conditions)
+        return None if exists is None else only_if(exists, operator("COALESCE", total, zero))
+
     def _by_cases(self, test: Expr, then: Expr, otherwise: Expr, conditions: Conditions) -> Expr | None:
         if said := self.say.attempt(test):
             first, second = self.total(then, conditions), self.total(otherwise, conditions)
             return operator("CASE", said, first, second) if first and second else None
         taken = (*conditions, *conjuncts(test))
-        if literal_number(otherwise) == 0 and self.proves(not_null(then), given=taken):
+        choice = _choice(otherwise)
+        if choice and is_null(choice[2]) and not self.outer and self.proves(choice[0]):
+            otherwise = choice[1]
+        if _is_zero(otherwise) and self.proves(not_null(then), given=taken):
             found = self.count(taken) if then == ONE else self.total(then, taken)
-            exists = self.exists(conditions)
-            if found and exists is not None:
-                return only_if(exists, operator("COALESCE", found, otherwise))
+            if found and (padded := self._or_zero(found, otherwise, conditions)):
+                return padded
         first, second = self.total(then, taken), self.total(otherwise, (*conditions, not_true(test)))
         return operator("COALESCE", operator("+", first, second), first, second) if first and second else None
 

@@ -1,6 +1,6 @@
 """The expressions over a query's tables that a substitute's columns give."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,7 +12,6 @@ from gateway.rewrite.views.algebra.expressions import (
     Constant,
     Expr,
     Function,
-    Template,
     Trait,
     not_null,
     operator,
@@ -25,7 +24,6 @@ from gateway.rewrite.views.proofs.inverse import recoverable
 from gateway.rewrite.views.proofs.keys import equal_columns, equalities, fixed_values
 from gateway.rewrite.views.proofs.nulls import of, vanishes
 from gateway.rewrite.views.proofs.periods import period_of
-from gateway.sql.markers import marker
 
 _LABELS = {"YYYY": "year", "YYYY-MM": "month", "YYYYMM": "month", "YYYY-MM-DD": "day", "YYYYMMDD": "day"}
 
@@ -65,6 +63,12 @@ class Offer:
                             month = operator("-", operator("*", month, Constant("3")), Constant("2"))
                         yield _beneath(moment), grain, Function("make_date", (year, month, ONE))
 
+    def without(self, names: Container[str]) -> "Offer":
+        def kept(values: dict[Expr, Expr]) -> dict[Expr, Expr]:
+            return {k: v for k, v in values.items() if not any(column.name in names for column in v.columns)}
+
+        return Offer(kept(self.values), kept(self.totals))
+
     def after_outer_join(self, sources: Iterable[int], witness: Expr | None) -> "Offer":
         """What still holds where the substitute has no row. `witness` is NULL just there."""
         absent = of(*sources)
@@ -86,7 +90,8 @@ def build_offer(outputs: Iterable[tuple[Expr, Expr]], enforced: Sequence[Expr] =
     """From each output with the column that holds it, and the conditions that all of the rows meet."""
     given: dict[Expr, Expr] = {}
     for expression, column in outputs:
-        given.setdefault(canonical(expression), _collated_as(expression, column))
+        if not isinstance(expression, Column) or _sorts_alike(expression, column):
+            given.setdefault(canonical(expression), column)
     for key, value in list(given.items()):
         for inner, recovered in recoverable(key, value):
             given.setdefault(inner, recovered)
@@ -114,9 +119,6 @@ def _is_exact(key: Expr) -> bool:
     return bool(result and result.equal_means_same)
 
 
-def _collated_as(expression: Expr, column: Expr) -> Expr:
+def _sorts_alike(expression: Expr, column: Expr) -> bool:
     wanted, found = type_of(expression), type_of(column)
-    if isinstance(expression, Column) and wanted and found and wanted.collation != found.collation:
-        collation = wanted.collation or 'pg_catalog."default"'
-        return Template(f"{marker(0)} COLLATE {collation}", (column,), type=found)
-    return column
+    return not (wanted and found) or wanted.collation == found.collation

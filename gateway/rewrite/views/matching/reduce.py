@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from gateway.rewrite.views.algebra.expressions import Aggregate, Column, Expr, Trait
+from gateway.rewrite.views.algebra.expressions import Aggregate, Column, Constant, Expr, Operator, Trait
 from gateway.rewrite.views.algebra.queries import Block, Output, Source
 from gateway.rewrite.views.patterns.pattern import MismatchError, Pattern
 from gateway.rewrite.views.proofs.keys import Closure, reference_to
@@ -16,7 +16,7 @@ class Reduced(NamedTuple):
     # For a source whose outer join was made inner, the outputs that may show whether it has a row.
     witnesses: dict[int, list[Output]]
     repeats: bool  # a join that was taken out repeats rows
-    whole_grain: bool
+    grain: tuple[Expr, ...] | None  # what decides the grouping keys that were taken out; None: nothing does
 
 
 @lru_cache(maxsize=1024)
@@ -27,7 +27,7 @@ def reduce(pattern: Pattern, kept: frozenset[int], required: frozenset[int]) -> 
     witnesses = {source.id: _witnesses(block, source) for source in promoted}
     for source in promoted:
         block = made_inner(block, source)
-    reduced = Reduced(tighten(block), witnesses, False, pattern.whole_grain)
+    reduced = Reduced(tighten(block), witnesses, False, () if pattern.whole_grain else None)
     try:
         while not reduced.block.ids <= kept:
             reduced = _with_one_less(reduced, kept)
@@ -49,8 +49,15 @@ def _witnesses(block: Block, source: Source) -> list[Output]:
     if block.group and source.needs <= Closure(block, block.group).rows:
         for output in block.outputs:
             match output.value:
-                case Aggregate("count", (Column() as counted,), conditions=()) if counted.source == source.id:
-                    found.append(output)
+                case (Aggregate("count") as count) | Operator(
+                    "NULLIF", (Aggregate("count") as count, Constant("0"))
+                ):
+                    if (
+                        not count.conditions
+                        and [type(arg) for arg in count.args] == [Column]
+                        and count.sources == {source.id}
+                    ):
+                        found.append(Output(output.name, count))
     return found
 
 
@@ -60,13 +67,20 @@ def _with_one_less(reduced: Reduced, kept: frozenset[int]) -> Reduced:
     for may_repeat in (False, True):
         for source in extra:
             if rest := without(block, source, may_repeat):
-                keys = [key for key in rest.keys if source.id not in key.sources]
-                lost = len(keys) < len(rest.keys)
-                if lost and not may_repeat:
-                    keys += _joined_by(block, source)
-                rest = rest if rest.group is None else replace(rest, group=tuple(keys))
-                whole_grain = reduced.whole_grain and not (lost and may_repeat)
-                return Reduced(rest, reduced.witnesses, reduced.repeats or may_repeat, whole_grain)
+                keys = tuple(key for key in rest.keys if source.id not in key.sources)
+                grain = reduced.grain
+                if grain is not None and any(source.id in key.sources for key in (*rest.keys, *grain)):
+                    others = (key for key in grain if source.id not in key.sources)
+                    mixed = (
+                        c
+                        for key in rest.keys
+                        if key not in keys
+                        for c in key.columns
+                        if c.source != source.id
+                    )
+                    grain = None if may_repeat else (*others, *mixed, *_joined_by(block, source))
+                rest = rest if rest.group is None else replace(rest, group=keys)
+                return Reduced(rest, reduced.witnesses, reduced.repeats or may_repeat, grain)
     names = ", ".join(
         source.relation.full_name if source.relation else "a subquery" for source in extra[::-1]
     )

@@ -9,21 +9,23 @@ from gateway.rewrite.views.algebra.expressions import (
     Aggregate,
     Cast,
     Column,
-    Constant,
     Expr,
     Function,
     Operator,
+    Trait,
     negation,
+    operator,
 )
 from gateway.rewrite.views.algebra.inference import coerced, is_untyped, type_name, type_of
-from gateway.rewrite.views.algebra.types import MOMENTS, Type
+from gateway.rewrite.views.algebra.types import TIMESTAMP, Type
+from gateway.rewrite.views.matching.coarse import MIRRORED, coarse_argument
+from gateway.rewrite.views.matching.masks import through_bands, through_mask
 from gateway.rewrite.views.matching.offer import Offer
-from gateway.rewrite.views.proofs.calendar import ALL_GRAINS, NO_GRAINS, WITHIN, Grains
-from gateway.rewrite.views.proofs.canonical import EXTRACT, FIELDS, canonical
-from gateway.rewrite.views.proofs.periods import boundaries, last_moments, pattern_grains
+from gateway.rewrite.views.proofs.calendar import NO_GRAINS, Grains
+from gateway.rewrite.views.proofs.canonical import canonical
 from gateway.rewrite.views.proofs.prover import Facts, Prover
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MAX_INFERRED_SIZE = 60
 
 
 class UnavailableError(Exception):
@@ -38,7 +40,7 @@ class Translator:
     def __init__(
         self, offers: Sequence[Offer], replaced: Iterable[int], prover: Prover, facts: Facts | None = None
     ) -> None:
-        """`facts` hold for every row of the substitutes."""
+        """`facts` hold for every row of the substitutes. There are none after grouping."""
         self.offers = offers
         self.replaced = frozenset(replaced)
         self.prover = prover
@@ -59,11 +61,27 @@ class Translator:
         except UnavailableError:
             return None
 
+    def condition(self, condition: Expr) -> Expr:
+        """For a filter, in which NULL and false are alike."""
+        try:
+            return self(condition)
+        except UnavailableError:
+            if found := self._inferred(operator("IS TRUE", self.prover.reveal(condition))):
+                return found
+            raise
+
     def express(self, expression: Expr, grains: Grains) -> Expr:
         """With `grains`, a moment may be replaced by the start of its period of any such grain."""
         if expression.sources.isdisjoint(self.replaced):
             return expression
-        return self.offered(expression, grains) or self.rebuilt(expression, grains)
+        if found := self.offered(expression, grains):
+            return found
+        try:
+            return self.rebuilt(expression, grains)
+        except UnavailableError:
+            if found := self._inferred(expression):
+                return found
+            raise
 
     def offered(self, expression: Expr, grains: Grains) -> Expr | None:
         key = canonical(expression)
@@ -77,67 +95,38 @@ class Translator:
         return None
 
     def rebuilt(self, expression: Expr, grains: Grains) -> Expr:
-        try:
-            if isinstance(expression, Column):
-                raise UnavailableError(expression)
-            place, enough = self._moment_argument(expression, grains)
-            if not enough or not isinstance(expression, Operator | Function | Aggregate):
-                return expression.map(lambda part: self.express(part, enough))
-            args = [
-                self.express(a, enough if n == place else NO_GRAINS) for n, a in enumerate(expression.args)
-            ]
-            bare = replace(expression, args=()).map(lambda part: self.express(part, NO_GRAINS))
-            return replace(bare, args=tuple(args))
-        except UnavailableError:
-            if self.facts is not None and type_name(expression) == "bool":
-                for truth, condition in ((TRUE, expression), (FALSE, negation(expression))):
-                    if self.prover.implies(self.facts, condition):
-                        return truth
-            raise
+        if isinstance(expression, Column):
+            raise UnavailableError(expression)
+        place, enough = coarse_argument(expression, grains, self.prover.zone)
+        if not enough or not isinstance(expression, Operator | Function | Aggregate):
+            return expression.map(lambda part: self.express(part, enough))
+        args = [
+            self.express(arg, enough if n == place else NO_GRAINS) for n, arg in enumerate(expression.args)
+        ]
+        if expression.name in MIRRORED and (is_untyped(args[1 - place]) or type_name(args[1 - place])):
+            args[place] = _as_date(args[place])
+        bare = replace(expression, args=()).map(lambda part: self.express(part, NO_GRAINS))
+        return replace(bare, args=tuple(args))
 
-    def _moment_argument(self, expression: Expr, grains: Grains) -> tuple[int, Grains]:
-        """Which argument need not be exact, and the grains that are fine enough for it."""
-        match expression:
-            case Cast(moment, Type("date")) | Function("date", (moment,)) if type_name(moment) in MOMENTS:
-                return 0, _through("day", grains)
-            case Cast(moment, Type("timestamp" | "timestamptz", ())) if type_name(moment) in MOMENTS:
-                return 0, frozenset(grain for grain in grains if "day" in WITHIN[grain])
-            case Function("date_trunc", (unit, moment)) if type_name(moment) in MOMENTS:
-                return 1, _through(_word(unit).lower(), grains)
-            case Function(name, (field, moment)) if (
-                name in (EXTRACT, "date_part") and type_name(moment) in MOMENTS
-            ):
-                return 1, WITHIN.get(FIELDS.get(_word(field).lower(), ""), NO_GRAINS)
-            case Function("to_char", (moment, pattern)) if type_name(moment) in MOMENTS and _word(pattern):
-                return 0, pattern_grains(_word(pattern))
-            case Operator("IS NULL", _) | Aggregate("count", _, distinct=False):
-                return 0, ALL_GRAINS
-            case Aggregate("min" | "max", template=None):
-                return 0, grains
-            case Operator(name, (left, right)) if name in _MIRRORED:
-                if type_name(left) in MOMENTS and not left.sources.isdisjoint(self.replaced):
-                    if enough := self._bounded(left, name, right):
-                        return 0, enough
-                if type_name(right) in MOMENTS:
-                    return 1, self._bounded(right, _MIRRORED[name], left)
-        return 0, NO_GRAINS
-
-    def _bounded(self, moment: Expr, comparison: str, bound: Expr) -> Grains:
-        bound = canonical(Cast(bound, Type(type_name(moment))) if is_untyped(bound) else bound)
-        if comparison in ("<", ">="):
-            return boundaries(bound, self.prover.zone)
-        return last_moments(bound, moment, self.prover.zone)
+    def _inferred(self, expression: Expr) -> Expr | None:
+        """From the facts, or from a column that masks the one that it reads."""
+        if expression.traits & ~Trait.MOVING or expression.size > MAX_INFERRED_SIZE:
+            return None
+        wanted, is_condition = canonical(expression), type_name(expression) == "bool"
+        for truth, condition in ((TRUE, expression), (FALSE, negation(expression))):
+            if self.facts and is_condition and self.prover.implies(self.facts, condition):
+                return truth
+        for mask, value in (item for offer in self.offers for item in offer.values.items()):
+            if wanted.columns <= mask.columns and not isinstance(mask, Column):
+                found = through_mask(wanted, mask, value)
+                if not found and self.facts and (is_condition or isinstance(wanted, Column)):
+                    found = through_bands(wanted, mask, value, self.facts, self.prover)
+                if found:
+                    return found
+        return None
 
 
-def _through(grain: str, wanted: Grains) -> Grains:
-    """For a moment that is cut to `grain`, where the result need only lie in the right period of `wanted`."""
-    if grain not in WITHIN:
-        return NO_GRAINS
-    return WITHIN[grain].union(each for each in wanted if grain in WITHIN[each])
-
-
-def _word(argument: Expr) -> str:
-    match argument:
-        case Constant(text, True) | Cast(Constant(text, True), Type("text")):
-            return text
-    return ""
+def _as_date(start: Expr) -> Expr:
+    """Against the boundary of a day, a date needs no cast, and an index on it can be used."""
+    is_widened = isinstance(start, Cast) and start.type == TIMESTAMP and type_name(start.arg) == "date"
+    return start.arg if isinstance(start, Cast) and is_widened else start

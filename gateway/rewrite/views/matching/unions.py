@@ -14,7 +14,7 @@ from gateway.rewrite.views.algebra.expressions import (
 from gateway.rewrite.views.algebra.inference import coerced, type_of
 from gateway.rewrite.views.algebra.queries import Block, Output, SetOperation, Source, new_id
 from gateway.rewrite.views.algebra.shapes import unique_names
-from gateway.rewrite.views.matching.fit import scope_of
+from gateway.rewrite.views.matching.fit import facts_of, scope_of
 from gateway.rewrite.views.matching.match import Match, Rollup
 from gateway.rewrite.views.matching.offer import Offer
 from gateway.rewrite.views.matching.translate import Translator
@@ -31,7 +31,7 @@ def unions(partial: Sequence[Match], block: Block, prover: Prover) -> Iterator[M
     for matches in kinds.values():
         if 1 < len(matches) <= MAX_ARMS:
             scope, _ = scope_of(block, matches[0].covers)
-            arms = _fewest(matches, Facts(scope.where, scope.required), block, prover)
+            arms = _fewest(matches, facts_of(scope), block, prover)
             if arms and (union := _union(arms, prover)):
                 yield union
 
@@ -41,7 +41,7 @@ def _either(matches: Sequence[Match]) -> Expr:
 
 
 def _fewest(matches: list[Match], asked: Facts, block: Block, prover: Prover) -> list[Match]:
-    """That together hold all the rows. Those that know the fewest of the query's columns are dropped first."""
+    """That together hold all the rows. The first to go is that with the fewest of the query's columns."""
     if not prover.implies(asked, _either(matches)):
         return []
     for match in sorted(matches, key=lambda each: len(each.mentions & block.read_columns)):

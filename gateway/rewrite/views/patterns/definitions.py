@@ -32,8 +32,9 @@ from gateway.rewrite.views.patterns.pattern import MismatchError, Pattern
 from gateway.rewrite.views.proofs.canonical import canonical
 from gateway.rewrite.views.proofs.drift import follows_time_zone
 from gateway.rewrite.views.proofs.keys import reference_to
+from gateway.rewrite.views.simplify.lookups import as_joins
 from gateway.rewrite.views.simplify.normal import simplify
-from gateway.rewrite.views.simplify.rollups import unnest_rollup
+from gateway.rewrite.views.simplify.rollups import outer_joined_rollups, unnest_rollup
 
 # Nothing records the time zone in which rows were stored. The database's default is likely.
 SAME_ZONE_CONFIDENCE = 0.9
@@ -48,7 +49,10 @@ def patterns_of(blank: Pattern, query: Query, same_zone: bool) -> Iterator[Patte
     """`blank` has all but the block. A union gives a pattern for each arm that a column tells apart."""
     query = simplify(query, droppable=lambda _: True)
     if isinstance(query, Block):
-        yield _pattern(blank, query, same_zone)
+        joined = simplify(as_joins(query, lambda _: True), droppable=lambda _: True)
+        for form in dict.fromkeys([query, joined, *outer_joined_rollups(query)]):
+            assert isinstance(form, Block)
+            yield _pattern(blank, form, same_zone)
         return
     names = output_names(query)
     arms = [named(arm, names) for arm in _arms(query)]

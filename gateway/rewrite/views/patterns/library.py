@@ -1,5 +1,6 @@
 """Finds the patterns that may stand in for a table. Each definition is read once."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -32,7 +33,7 @@ class Library:
     def patterns(
         self, relation: Relation, named_views: frozenset[int]
     ) -> tuple[list[Pattern], dict[str, str]]:
-        """Also why other substitutes have none. Definitions are unfolded down to the views that the query names."""
+        """Also why other substitutes have none. The views that the query names are not unfolded."""
         found: list[tuple[str, _Found]] = []
         rules = [
             each.rule for each in self.task.obstacles if each.relation and each.relation.oid == relation.oid
@@ -71,21 +72,23 @@ class Library:
         return self.task.memo(("patterns", key, self.same_zone), built)
 
     def _views_over(self, relation: Relation) -> list[Relation]:
-        """By their text, which may find too many."""
-        texts, allowed = self.task.memo("view texts", self._view_texts)
+        """By their text, which spares parsing them all."""
+        texts = self.task.memo("view texts", self._view_texts)
         found: dict[int, Relation] = {}
         waiting = [relation]
         while waiting:
             name = waiting.pop().full_name.replace('"', "")
-            fresh = [view for view, text in texts if name in text and view.oid not in found]
+            whole = re.compile(re.escape(name) + r"(?!\w)")
+            fresh = [
+                view for view, text in texts if name in text and whole.search(text) and view.oid not in found
+            ]
             found.update((view.oid, view) for view in fresh)
             waiting += fresh
-        return [view for view in found.values() if view.oid in allowed and view.oid != relation.oid]
+        return [view for view in found.values() if self.task.access.decide(view).action is Action.ALLOW]
 
-    def _view_texts(self) -> tuple[list[tuple[Relation, str]], set[int]]:
-        views = [each for each in self.task.catalog.relations.values() if each.is_user_data]
-        texts = [(view, view.definition.replace('"', "")) for view in views if view.definition]
-        return texts, {each.oid for each in self.task.access.substitutes()}
+    def _view_texts(self) -> list[tuple[Relation, str]]:
+        views = (each for each in self.task.catalog.relations.values() if each.is_user_data)
+        return [(view, view.definition.replace('"', "")) for view in views if view.definition]
 
     def _blank(self, relation: Relation, evidence: tuple[str, ...]) -> Pattern:
         denied = self.task.access.decide(relation).denied_columns
@@ -98,6 +101,8 @@ class Library:
         def unfold(relation: Relation) -> bool:
             if relation.definition is None or relation.oid in named_views:
                 return False
+            if relation is view:
+                raise MismatchError("it reads itself")
             unfolded.append(relation)
             return True
 

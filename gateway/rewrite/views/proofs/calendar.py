@@ -8,7 +8,7 @@ Grains = frozenset[str]
 
 _CLOCK = ("second", "minute", "hour", "day")
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
-_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 7 * 86400}
+SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 7 * 86400}
 
 # The grains whose periods never straddle two periods of a given grain.
 WITHIN: dict[str, Grains] = {
@@ -20,7 +20,7 @@ ALL_GRAINS: Grains = frozenset(WITHIN)
 NO_GRAINS: Grains = frozenset()
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?( ?(Z|[+-]\d\d(:?\d\d)?))?)?", re.ASCII)
-_SPAN_PART = re.compile(r"\s*(\d{1,6})\s*(year|mon|week|day|hour|min|sec)(?:th|ute|ond)?s?\b", re.ASCII)
+_SPAN_PART = re.compile(r"\s*(-?\d{1,6})\s*(year|mon|week|day|hour|min|sec)(?:th|ute|ond)?s?\b", re.ASCII)
 _SPAN_CLOCK = re.compile(r"\s*(\d{1,6}):(\d\d):(\d\d)", re.ASCII)
 
 
@@ -32,7 +32,7 @@ class Span(NamedTuple):
     def keeps(self) -> Grains:
         """The grains whose boundaries it moves to other boundaries."""
         if self.seconds:
-            return frozenset(grain for grain in _CLOCK[:3] if self.seconds % _SECONDS[grain] == 0)
+            return frozenset(grain for grain in _CLOCK[:3] if self.seconds % SECONDS[grain] == 0)
         weeks = ["week"] if not self.months and self.days % 7 == 0 else []
         months = [grain for grain, size in _MONTHS.items() if not self.days and self.months % size == 0]
         return frozenset([*_CLOCK, *weeks, *months])
@@ -58,6 +58,8 @@ def read_moment(text: str) -> datetime | None:
 
 def read_span(text: str) -> Span | None:
     text, total, place = text.lower().strip(), Span(), 0
+    if "-" in text and not _SPAN_PART.fullmatch(text):  # how far a sign reaches depends on IntervalStyle
+        return None
     while part := _SPAN_PART.match(text, place):
         total = Span(*(old + int(part[1]) * size for old, size in zip(total, _UNITS[part[2]], strict=True)))
         place = part.end()
@@ -72,12 +74,12 @@ def floor(moment: datetime, grain: str) -> datetime:
     if grain in _MONTHS:
         return datetime(moment.year, moment.month - (moment.month - 1) % _MONTHS[grain], 1)
     # The calendar's first day is a Monday.
-    return moment - (moment - datetime.min) % timedelta(seconds=_SECONDS[grain])
+    return moment - (moment - datetime.min) % timedelta(seconds=SECONDS[grain])
 
 
 def following(moment: datetime, grain: str) -> datetime:
     """The first boundary after it. Like all here, raises OverflowError or ValueError beyond the year 9999."""
-    step = Span(months=_MONTHS[grain]) if grain in _MONTHS else Span(seconds=_SECONDS[grain])
+    step = Span(months=_MONTHS[grain]) if grain in _MONTHS else Span(seconds=SECONDS[grain])
     return shifted(floor(moment, grain), step, 1)
 
 

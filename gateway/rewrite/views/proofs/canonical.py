@@ -50,6 +50,7 @@ from gateway.rewrite.views.algebra.types import (
 from gateway.rewrite.views.proofs.calendar import read_moment, read_span
 
 EXTRACT = '"extract"'
+LEFT = '"left"'
 # The fields that are whole numbers, each with the coarsest grain that decides it.
 FIELDS = {
     **{field: field for field in ("minute", "hour", "day", "week", "month", "quarter", "year")},
@@ -160,7 +161,8 @@ def _comparison(name: str, left: Expr, right: Expr) -> Expr:
     """Where the order is total, only = and < remain."""
     left, right = _unified([left, right])
     types = [found for side in (left, right) if (found := type_of(side))]
-    if not types or not all(each.name in _ORDERED or each.category == "E" for each in types):
+    ordered = types and all(each.name in _ORDERED for each in types)
+    if not ordered and not any(each.category == "E" for each in types):
         return operator(name, left, right)
     if name in ("<>", ">=", "<="):
         return negation(_comparison({"<>": "=", ">=": "<", "<=": ">"}[name], left, right))
@@ -190,6 +192,9 @@ def _call(function: Function) -> Expr:
                 _cast(number, DOUBLE if type_name(number) in INTEGERS and not digits else NUMERIC),
                 *digits,
             ]
+        case "substr" | '"substring"', [text, Constant("1", False), Constant(size, False)] if size.isdigit():
+            if type_name(text) in (*TEXTS, "bpchar"):
+                return _call(Function(LEFT, (text, args[2])))
         case _ if name in TEXT_FUNCTIONS:
             args = [_cast(arg, TEXT) if type_name(arg) == "bpchar" else arg for arg in args]
     return replace(function, args=tuple(args))

@@ -35,7 +35,7 @@ from gateway.rewrite.views.proofs.formulas import (
     some_of,
 )
 from gateway.rewrite.views.proofs.nulls import is_total, strict_parts
-from gateway.rewrite.views.proofs.periods import Period, literal_moment, period_of
+from gateway.rewrite.views.proofs.periods import Period, literal_moment, literal_span, period_of
 
 # Gives the formula that a term lies below a constant or, with True, at most at it.
 _Below = Callable[[bool], Formula]
@@ -53,8 +53,13 @@ def literal_number(expression: Expr) -> Decimal | None:
     return None
 
 
+class TooHardError(Exception):
+    """Some nested conditions double the formula at each level."""
+
+
 class Encoder:
-    def __init__(self, zone: tzinfo | None, never_null: Callable[[Column], bool]) -> None:
+    def __init__(self, zone: tzinfo | None, never_null: Callable[[Column], bool], steps: int) -> None:
+        self.steps = steps
         self.zone = zone
         self.never_null = never_null
         self.variables: dict[Hashable, int] = {}
@@ -64,6 +69,9 @@ class Encoder:
 
     def holds(self, condition: Expr, truth: bool = True) -> Formula:
         """That the condition is true, or that it is false. Neither holds if it is NULL."""
+        self.steps -= 1
+        if self.steps < 0:
+            raise TooHardError
         match condition:
             case Constant() if condition in (TRUE, FALSE, NULL):
                 return ALWAYS if condition == (TRUE if truth else FALSE) else NEVER
@@ -145,7 +153,7 @@ class Encoder:
             return None
         if kind.name in MOMENTS:
             moment = literal_moment(constant, self.zone)
-            return self._time_scale(term, moment) if moment else None
+            return self._time_scale(term, moment) if moment else self._relative_scale(term, constant)
         number = literal_number(constant)
         if number is not None and abs(number.adjusted()) < 100:
             return self._number_scale(term, number)
@@ -175,6 +183,17 @@ class Encoder:
         if type_name(term) == "numeric":
             return self._line(term, lambda after: (number, after))
         return self._line(term, lambda after: (float(number), after)) if type_name(term) == "float8" else None
+
+    def _relative_scale(self, term: Expr, bound: Expr) -> _Below | None:
+        """For bounds such as `now() - interval '7 days'`. Only distances in the same unit are compared."""
+        match bound:
+            case Operator("+" | "-" as sign, (start, length)) if span := literal_span(length):
+                units = [(unit, size) for unit, size in span._asdict().items() if size]
+                if len(units) == 1 and type_name(start) in MOMENTS:
+                    ((unit, size),) = units
+                    variable = self.variable(unit, operator("-", term, start))
+                    return lambda after: Side(variable, True, (size if sign == "+" else -size, after))
+        return None
 
     def _time_scale(self, term: Expr, moment: datetime) -> _Below:
         period = period_of(term) or (Period(term, "day") if type_name(term) == "date" else None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gateway.rewrite.views.algebra.expressions import (
+    ZERO,
     Aggregate,
     Cast,
     Column,
@@ -39,7 +40,7 @@ class _Line:
         return _Line(self.base, self.factor * factor, self.offset * factor, self.error * abs(factor))
 
     def rounded(self, scale: int, loss: Fraction = Fraction(1, 2)) -> "_Line":
-        own, step = _scale(self.base), Fraction(10) ** -scale
+        own, step = scale_of(self.base), Fraction(10) ** -scale
         if (
             own is not None
             and not self.error
@@ -60,10 +61,14 @@ def recoverable(expression: Expr, value: Expr) -> Iterator[tuple[Expr, Expr]]:
     match expression:
         case Cast(arg, result) if (original := type_of(arg)) and _reads_back(original, result):
             yield arg, Cast(value, original)
+        case Cast(arg, Type("numeric", (_, digits))) if type_name(arg) == "numeric":
+            yield Function("round", (arg, Constant(digits))), value
+        case Operator("NULLIF", (Aggregate("count") as count, zero)) if literal_number(zero) == 0:
+            yield count, operator("COALESCE", value, ZERO)
         case Function("timezone", (Constant(zone, True), moment)) if zone.upper() == "UTC":
             yield moment, Function("timezone", (expression.args[0], value))
     for line in _lines(expression)[1:]:
-        scale = _scale(line.base)
+        scale = scale_of(line.base)
         identifier = isinstance(line.base, Column) and type_name(line.base) == "int8" and line.factor == 1
         if (
             scale is not None
@@ -79,7 +84,7 @@ def _reads_back(original: Type, result: Type) -> bool:
     return (original.name, result.name) in (("date", "timestamp"), ("bool", "int4"))
 
 
-def _scale(expression: Expr) -> int | None:
+def scale_of(expression: Expr) -> int | None:
     """The digits after the point, if all its values have the same number of them."""
     found = type_of(expression)
     if (found and found.name in INTEGERS) or is_whole_field(expression):
@@ -88,10 +93,10 @@ def _scale(expression: Expr) -> int | None:
         return max(int((*found.modifiers, "0")[1]), 0)
     match expression:
         case Aggregate("sum" | "min" | "max", (arg,), template=None):
-            return _scale(arg)
+            return scale_of(arg)
         case Operator("+" | "-" | "*" as name, (left, right)) if type_name(expression) == "numeric":
             scales = [
-                _scale(side.arg if isinstance(side, Cast) and side.type == NUMERIC else side)
+                scale_of(side.arg if isinstance(side, Cast) and side.type == NUMERIC else side)
                 for side in (left, right)
             ]
             if scales[0] is not None and scales[1] is not None:
@@ -110,10 +115,10 @@ def _inner_lines(expression: Expr) -> list[_Line]:
             return _lines(arg)
         case Cast(arg, result) if result == DOUBLE:
             return [line.blurred() for line in _lines(arg)]
-        case Cast(arg) if (scale := _scale(expression)) is not None:
+        case Cast(arg) if (scale := scale_of(expression)) is not None:
             return [line.rounded(scale) for line in _lines(arg)]
         case Function("round", (arg, *digits)):
-            places = literal_number(digits[0]) if digits else 0
+            places = literal_number(digits[0] if digits else ZERO)
             return (
                 []
                 if places is None or abs(places) > 99

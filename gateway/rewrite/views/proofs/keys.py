@@ -18,7 +18,7 @@ from gateway.rewrite.views.algebra.expressions import (
 from gateway.rewrite.views.algebra.inference import coerced, type_of
 from gateway.rewrite.views.algebra.queries import Block, Source
 from gateway.rewrite.views.algebra.shapes import columns_of
-from gateway.rewrite.views.algebra.types import BOOLEAN, column_type
+from gateway.rewrite.views.algebra.types import BOOLEAN, Type, column_type
 from gateway.rewrite.views.proofs.canonical import canonical
 from gateway.rewrite.views.proofs.nulls import rejects
 
@@ -53,6 +53,12 @@ def unique_keys(source: Source) -> list[tuple[Column, ...]]:
     return [tuple(columns[value] for value in key) for key in keys if all(value in columns for value in key)]
 
 
+def filled_keys(source: Source) -> list[tuple[Column, ...]]:
+    """Those that hold no NULL."""
+    required = never_null(source)
+    return [key for key in unique_keys(source) if key and all(column.name in required for column in key)]
+
+
 def named_columns(source: int, relation: Relation, names: Iterable[str]) -> tuple[Column, ...]:
     columns = {column.name: column for column in relation.columns}
     return tuple(Column(source, name, column_type(columns[name])) for name in names)
@@ -77,16 +83,17 @@ def equal_columns(conditions: Iterable[Expr]) -> list[list[Column]]:
     """Groups of columns that hold the very same value."""
     groups: list[list[Column]] = []
     for left, right in equalities(conditions):
-        if isinstance(left, Column) and isinstance(right, Column):
-            if all(each.type and each.type.equal_means_same for each in (left, right)) and (
-                left.type == right.type or (left.type and left.type.family in ("integer", "text"))
-            ):
-                joined = [group for group in groups if left in group or right in group]
-                groups = [group for group in groups if group not in joined]
-                groups.append(
-                    list(dict.fromkeys([*(each for group in joined for each in group), left, right]))
-                )
+        if isinstance(left, Column) and isinstance(right, Column) and _hold_alike(left.type, right.type):
+            joined = [group for group in groups if left in group or right in group]
+            groups = [group for group in groups if group not in joined]
+            groups.append(list(dict.fromkeys([*(each for group in joined for each in group), left, right])))
     return groups
+
+
+def _hold_alike(one: Type | None, other: Type | None) -> bool:
+    if not (one and other and one.equal_means_same and other.equal_means_same):
+        return False
+    return one == other or one.name not in ("numeric", "bpchar")
 
 
 def fixed_values(conditions: Iterable[Expr]) -> Iterator[tuple[Expr, Expr]]:

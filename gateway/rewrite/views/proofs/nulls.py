@@ -2,7 +2,15 @@
 
 from collections.abc import Callable, Iterable
 
-from gateway.rewrite.views.algebra.expressions import COMPARISONS, Cast, Column, Expr, Function, Operator
+from gateway.rewrite.views.algebra.expressions import (
+    COMPARISONS,
+    Cast,
+    Column,
+    Constant,
+    Expr,
+    Function,
+    Operator,
+)
 from gateway.rewrite.views.algebra.inference import PATTERN_OPERATORS, TEXT_FUNCTIONS, type_name
 from gateway.rewrite.views.algebra.types import MOMENTS, NUMBERS
 
@@ -40,8 +48,10 @@ def is_total(expression: Expr) -> bool:
             return name in _TOTAL_OPERATORS and all(
                 type_name(a) in _NEVER_LOST or not a.columns for a in args
             )
-        case Function(name):
-            return name in _TOTAL_FUNCTIONS
+        case Function(name, args):  # of an infinite moment, most fields are NULL
+            return name in _TOTAL_FUNCTIONS or (
+                name == '"extract"' and args[0] == Constant("year", quoted=True)
+            )
     return False
 
 

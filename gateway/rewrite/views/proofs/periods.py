@@ -1,12 +1,12 @@
 """Expressions that cut time into periods. All of them are taken in their canonical form."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from gateway.rewrite.views.algebra.expressions import Cast, Constant, Expr, Function, Operator
 from gateway.rewrite.views.algebra.inference import type_name, type_of
-from gateway.rewrite.views.algebra.types import DATE, INTERVAL, MOMENTS, Type
+from gateway.rewrite.views.algebra.types import DATE, INTERVAL, MOMENTS, TIMESTAMP, Type
 from gateway.rewrite.views.proofs.calendar import (
     ALL_GRAINS,
     NO_GRAINS,
@@ -27,7 +27,8 @@ _PATTERNS = {
     **dict.fromkeys(("DDD", "DD", "DAY", "DY", "ID", "WW", "W", "D"), "day"),
 }
 _PATTERN = re.compile(rf'"[^"\\]*"|FM|[-/:., _0]|({"|".join(_PATTERNS)})')
-_ISO_PATTERN = "YYYY-MM-DD HH24:MI:SS.US"
+# With the length of the longest text that each reads in full.
+_ISO_PATTERNS = {"YYYY-MM-DD": 10, "YYYY-MM-DD HH24:MI:SS": 19, "YYYY-MM-DD HH24:MI:SS.US": 26}
 
 
 class Period(NamedTuple):
@@ -85,24 +86,11 @@ def _is_ambiguous(moment: datetime, zone: tzinfo) -> bool:
 def _moment(expression: Expr, zone: tzinfo | None) -> datetime | None:
     match expression:
         case Cast(Constant(text, True), result) if result.name in MOMENTS and not result.modifiers:
-            moment = read_moment(text)
-            if moment and moment.tzinfo and result.name == "timestamptz":
-                return zone and moment.astimezone(UTC).astimezone(zone).replace(tzinfo=None, fold=0)
-            return moment and (
-                floor(moment.replace(tzinfo=None), "day") if result == DATE else moment.replace(tzinfo=None)
-            )
+            return _written_moment(text, result, zone)
         case Function("to_timestamp" | "to_date" as name, (Constant(text, True), Constant(pattern, True))):
-            moment = read_moment(text)
-            fits = _ISO_PATTERN.startswith(pattern.upper()) and len(pattern) in (10, 18, 21, 24)
-            if (
-                not moment
-                or moment.tzinfo
-                or not fits
-                or len(text) > {10: 10, 18: 16, 21: 19}.get(len(pattern), 26)
-            ):
-                return None
-            return floor(moment, "day") if name == "to_date" else moment
-        case Operator("+" | "-" as sign, (start, length)) if span := _span(length):
+            fits = len(text) <= _ISO_PATTERNS.get(pattern.upper(), 0) and not re.search("[TZ+]|:.*-", text)
+            return _written_moment(text, DATE if name == "to_date" else TIMESTAMP, zone) if fits else None
+        case Operator("+" | "-" as sign, (start, length)) if span := literal_span(length):
             moment = _moment(start, zone)
             if span.seconds and type_name(start) == "timestamptz":
                 return None
@@ -114,7 +102,17 @@ def _moment(expression: Expr, zone: tzinfo | None) -> datetime | None:
     return floor(moment, period.grain) if period and moment else None
 
 
-def _span(length: Expr) -> Span | None:
+def _written_moment(text: str, result: Type, zone: tzinfo | None) -> datetime | None:
+    moment = read_moment(text)
+    if moment and moment.tzinfo and result.name == "timestamptz":
+        moment = moment.astimezone(zone) if zone else None
+    if moment is None:
+        return None
+    moment = moment.replace(tzinfo=None, fold=0)
+    return floor(moment, "day") if result == DATE else moment
+
+
+def literal_span(length: Expr) -> Span | None:
     match length:
         case Cast(Constant(text, True), result) if result == INTERVAL:
             return read_span(text)
@@ -132,7 +130,7 @@ def boundaries(bound: Expr, zone: tzinfo | None) -> Grains:
     if type_name(bound) == "date":
         return WITHIN["day"]
     match bound:
-        case Operator("+" | "-", (start, length)) if span := _span(length):
+        case Operator("+" | "-", (start, length)) if span := literal_span(length):
             return boundaries(start, zone) & span.keeps()
     return NO_GRAINS
 

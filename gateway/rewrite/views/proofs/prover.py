@@ -16,8 +16,8 @@ from gateway.rewrite.views.algebra.expressions import (
 )
 from gateway.rewrite.views.algebra.queries import Source
 from gateway.rewrite.views.proofs.canonical import canonical
-from gateway.rewrite.views.proofs.encoding import Encoder
-from gateway.rewrite.views.proofs.formulas import contradict, opposite
+from gateway.rewrite.views.proofs.encoding import Encoder, TooHardError
+from gateway.rewrite.views.proofs.formulas import Formula, contradict, opposite
 from gateway.rewrite.views.proofs.keys import equal_columns, never_null
 
 
@@ -69,18 +69,18 @@ class Prover:
         leaders = {column: group[0] for group in equal_columns(conditions) for column in group}
         unify = substitution(leaders)
         required = {(source.id, name) for source in present for name in never_null(source)}
-        encoder = Encoder(self.zone, lambda column: (column.source, column.name) in required)
+        size = sum(each.size for each in (goal, *conditions, *checks))
+        encoder = Encoder(self.zone, lambda column: (column.source, column.name) in required, 10 * size)
 
-        def spelled(expression: Expr) -> Expr:
-            return canonical(unify(expression))
+        def holds(condition: Expr, truth: bool = True) -> Formula:
+            return encoder.holds(canonical(unify(condition)), truth)
 
-        return contradict(
-            [
-                *(encoder.holds(spelled(condition)) for condition in conditions),
-                *(opposite(encoder.holds(spelled(check), False)) for check in checks),
-                opposite(encoder.holds(spelled(goal))),
-            ]
-        )
+        try:
+            # A CHECK constraint also passes a row for which it is NULL.
+            given = [*map(holds, conditions), *(opposite(holds(check, False)) for check in checks)]
+            return contradict([*given, opposite(holds(goal))])
+        except TooHardError:
+            return False
 
 
 def _related(goal: Expr, conditions: list[Expr]) -> set[Expr]:

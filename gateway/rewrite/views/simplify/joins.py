@@ -6,7 +6,7 @@ from dataclasses import replace
 from gateway.rewrite.views.algebra.expressions import Column, not_null, operator, substitution
 from gateway.rewrite.views.algebra.queries import Block, Join, Source
 from gateway.rewrite.views.proofs.canonical import canonical
-from gateway.rewrite.views.proofs.keys import is_to_one, never_null, reference_to, unique_keys
+from gateway.rewrite.views.proofs.keys import filled_keys, is_to_one, reference_to
 from gateway.rewrite.views.proofs.nulls import of, rejects
 
 
@@ -79,12 +79,11 @@ def _merged_with_twin(block: Block, source: Source) -> Block | None:
         if twin.id == source.id or twin.body is not source.body or twin.only != source.only:
             continue
         same = {column: Column(twin.id, column.name, column.type) for column in block.used(source)}
-        for key in unique_keys(source):
+        for key in filled_keys(source):
             joins = {canonical(operator("=", each, Column(twin.id, each.name, each.type))) for each in key}
-            if joins <= conditions.keys() and {each.name for each in key} <= never_null(source):
-                if not source.optional or len(joins) == len(conditions):
-                    where = tuple(each for each in block.where if canonical(each) not in joins)
-                    return replace(block.with_source(source), where=where).map(substitution(same))
+            if joins == conditions.keys() if source.optional else joins <= conditions.keys():
+                where = tuple(each for each in block.where if source.optional or canonical(each) not in joins)
+                return replace(block.with_source(source), where=where).map(substitution(same))
     return None
 
 

@@ -20,6 +20,7 @@ from gateway.rewrite.views.algebra.shapes import is_plain
 from gateway.rewrite.views.algebra.types import TEXT
 from gateway.rewrite.views.proofs.nulls import of, vanishes
 
+MAX_MERGED_SIZE = 500  # or a chain of subqueries could double an expression at each step
 IGNORE_REPEATS = frozenset({"min", "max", "bool_and", "bool_or", "every", "bit_and", "bit_or"})
 _IGNORE_ORDER = {*IGNORE_REPEATS, "count", "sum", "avg", "grouping", "stddev", "variance"}
 
@@ -62,11 +63,17 @@ def _merged(block: Block, source: Source) -> Block | None:
         merged = _spliced(block, source, inner, values)
     else:
         merged = _wrapped(block, source, inner, substitution(values))
-    return replace(merged, order=inner.order) if merged and keeps_order else merged
+    if merged is None or _largest(merged) > max(MAX_MERGED_SIZE, _largest(block), _largest(inner)):
+        return None
+    return replace(merged, order=inner.order) if keeps_order else merged
+
+
+def _largest(block: Block) -> int:
+    return max((part.size for part in block.own_parts()), default=0)
 
 
 def _needs_order(block: Block) -> bool:
-    """Postgres promises no order to a query that reads a sorted subquery, yet keeps it, and people rely on that."""
+    """People rely on the order of a sorted subquery, which Postgres keeps."""
     ordered = any(each.name not in _IGNORE_ORDER and not each.template for each in block.aggregates())
     return ordered or bool(block.distinct) or bool(block.traits & Trait.WINDOW)
 

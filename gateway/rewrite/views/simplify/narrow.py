@@ -25,7 +25,7 @@ from gateway.rewrite.views.algebra.queries import (
     own_level,
 )
 from gateway.rewrite.views.algebra.types import TEXT
-from gateway.rewrite.views.simplify.merge import reads_whole_row
+from gateway.rewrite.views.simplify.merge import MAX_MERGED_SIZE, reads_whole_row
 
 _IMMOVABLE = UNRULY | Trait.SUBQUERY
 
@@ -81,6 +81,8 @@ def _filtered(query: Query, condition: Expr, places: Mapping[Column, int]) -> Qu
     ):
         return None
     inner = substitution(values)(condition)
+    if inner.size > condition.size + MAX_MERGED_SIZE:
+        return None
     if query.group is None:
         return replace(query, where=(*query.where, inner))
     return replace(query, having=(*query.having, inner))
