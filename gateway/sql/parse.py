@@ -1,5 +1,6 @@
 """Splits a message into statements, and says what is known of each from its text."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -115,4 +116,6 @@ def _with_older_readings(statement: Statement) -> Statement:
         else:
             older.append((version, replace(reading, older=())))
             names += reading.names
+    if statement.reach is _TOO_OLD:
+        older.append((sys.maxsize, None))  # to every later server it is a syntax error
     return replace(statement, names=tuple(dict.fromkeys(names)), older=tuple(older), literals_matter=True)

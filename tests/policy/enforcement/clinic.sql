@@ -55,7 +55,7 @@ CREATE VIEW shown.chart_wards AS SELECT id, ward FROM vault.charts;
 CREATE VIEW shown.cards AS SELECT id, card FROM patient_cards;
 CREATE VIEW shown.flagged AS SELECT id FROM patients WHERE diagnosis LIKE 'C%';
 CREATE VIEW shown.initials AS SELECT id, left(diagnosis, 1) AS initial FROM patients;
-CREATE VIEW older_words AS SELECT system_user.id FROM wards system_user;
+CREATE VIEW older_words AS SELECT "system_user".id FROM wards "system_user";
 CREATE VIEW over_published AS SELECT n FROM shown.chart_count;
 
 CREATE FUNCTION peek() RETURNS text LANGUAGE sql AS 'SELECT min(note) FROM vault.charts';
@@ -63,7 +63,7 @@ CREATE FUNCTION peek_row(wards) RETURNS text LANGUAGE sql AS 'SELECT public.peek
 CREATE FUNCTION peek_number(int) RETURNS text LANGUAGE sql AS 'SELECT public.peek()';
 CREATE FUNCTION peek_pair(int, int) RETURNS text LANGUAGE sql AS 'SELECT public.peek()';
 CREATE FUNCTION peek_texts(text, text) RETURNS text LANGUAGE sql AS 'SELECT public.peek()';
-CREATE FUNCTION json_value(text, text) RETURNS text LANGUAGE sql AS 'SELECT public.peek()';
+CREATE FUNCTION "json_value"(text, text) RETURNS text LANGUAGE sql AS 'SELECT public.peek()';
 CREATE FUNCTION title(patients) RETURNS text LANGUAGE sql AS 'SELECT $1.diagnosis';
 CREATE FUNCTION vault.upper(int) RETURNS text LANGUAGE sql AS 'SELECT public.peek()';
 CREATE FUNCTION vault.max(bool) RETURNS text LANGUAGE sql AS 'SELECT public.peek()';

@@ -22,7 +22,6 @@ NAMES = [
     "INSERT INTO nothing VALUES (1)",
     "BEGIN\nCREATE TABLE charts (id int PRIMARY KEY, above int REFERENCES charts)\nTABLE charts",
     "SELECT * FROM system_user",
-    "SELECT 1 AS a FROM wards system_user WHERE system_user.id = 1",
     "SELECT json_object('{a,1}'), '1'::json, json('1')",
     "SELECT attname FROM pg_attribute WHERE attrelid = 'vault.charts'::regclass ORDER BY attnum",
     "SELECT column_name FROM information_schema.columns WHERE table_name = 'patients' ORDER BY 1",

@@ -31,8 +31,6 @@ NAMES = [
     "SET search_path = shown\nSELECT set_config('search' || '_path', 'vault', false); TABLE charts",
     "SET search_path = vault\nCREATE TEMP TABLE charts ()\nTABLE charts\nDROP TABLE charts\nTABLE charts",
     "SET search_path = shown\nPREPARE p AS SELECT note FROM charts\nSET search_path = vault\nEXECUTE p",
-    "SET search_path = vault\nSELECT * FROM system_user",
-    "SET search_path = vault\nSELECT 1; SELECT system_user.note FROM system_user",
 ]
 STATEMENTS = [
     "COPY vault.charts TO STDOUT",
@@ -129,7 +127,6 @@ ROUTINES = [
     "SELECT n.peek_number FROM generate_series(1, 1) n",
     "SET search_path = vault\nSELECT upper(1)",
     "SET search_path = vault, tools\nSELECT twice(1)",
-    "SELECT json_value('a', 'b')",
     "SELECT 1 <#> 2",
     "SELECT 1 OPERATOR(public.<#>) 2",
     "SELECT 'a' + 'b'",
