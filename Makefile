@@ -2,7 +2,7 @@
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-heavy lint bench runtime test-programs constraints
+.PHONY: demo test test-heavy test-postgres-18 lint bench runtime test-programs constraints
 
 demo: runtime
 	@$(BIN)/pgintent demo
@@ -12,6 +12,9 @@ test: lint runtime test-programs
 
 test-heavy: runtime test-programs
 	$(BIN)/pytest -m heavy
+
+test-postgres-18: runtime test-programs
+	sh scripts/with-postgres.sh 18 $(BIN)/pytest tests/proxy tests/clients tests/policy tests/catalog
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check

@@ -11,6 +11,6 @@ deny: [hr.*, sales.*]
 costly: [raw.events]
 ---
 # Only the missing grants deny anything.
-roles: [narrow_allow]
+roles: [narrow_allow, postgres]
 default: allow
 costly: [raw.events]

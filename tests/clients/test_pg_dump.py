@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.clients.shop import DENIED
+from tests.clients.shop import DENIED, Login
 
 ALLOWED = "--schema", "(shop|raw|mart)"
 TO_DO_LISTS = """
@@ -57,3 +57,14 @@ def test_restoring(role, work, tmp_path, flags):
     restore = "--dbname", role.gateway.database, "--schema", "work", "--clean", "--exit-on-error"
     role.gateway.run("pg_restore", *restore, *flags, tmp_path / "dump")
     assert dump(role.direct, "--schema", "work") == before
+
+
+def test_an_administrator_copies_a_whole_database(shop, shop_gateway, make_database, request):
+    [(large_object,)] = shop.run("SELECT lo_from_bytea(0, 'a picture')")
+    request.addfinalizer(lambda: shop.run("SELECT lo_unlink(%s)", [large_object]))
+    copy = make_database("SELECT 1")
+    script = dump(Login(shop_gateway.port, shop.name, "postgres"))
+    Login(shop_gateway.port, copy.name, "postgres").run("psql", "-X1f-", "-vON_ERROR_STOP=1", stdin=script)
+    assert b"a picture".hex() in script
+    for database in (shop, copy):
+        assert dump(Login(shop.server.port, database.name, "postgres")) == script

@@ -3,6 +3,7 @@
 SUPERSET_VENV names an environment to keep and reuse.
 """
 
+import contextlib
 import json
 import os
 import subprocess
@@ -40,14 +41,25 @@ class Superset:
         self._headers["Authorization"] = f"Bearer {reply['access_token']}"
         return True
 
-    def ask(self, path, **body):
+    def ask(self, path, method=None, **body):
         data = json.dumps(body).encode() if body else None
+        request = urllib.request.Request(f"{self._url}/{path}", data, self._headers, method=method)
         try:
-            reply = self._opener.open(urllib.request.Request(f"{self._url}/{path}", data, self._headers))
+            reply = self._opener.open(request)
         except urllib.error.HTTPError as error:
             reply = error
         with reply:
             return json.load(reply)
+
+    @contextlib.contextmanager
+    def dataset(self, **fields):
+        """It is deleted afterwards: on SQLite, Superset takes a name only once, whatever the database."""
+        reply = self.ask("dataset/", **fields)
+        assert "id" in reply, reply
+        try:
+            yield reply["id"]
+        finally:
+            self.ask(f"dataset/{reply['id']}", "DELETE")
 
     def chart(self, dataset, **query):
         return self.ask("chart/data", datasource={"id": dataset, "type": "table"}, queries=[query])
@@ -104,17 +116,17 @@ def test_sql_lab(superset, database):
 
 
 def test_charts_on_a_denied_table(superset, database):
-    staff = superset.ask("dataset/", database=database, schema="hr", table_name="staff")["id"]
-    assert sorted(rows(superset.chart(staff, columns=["dept"], metrics=["count"]))) == COUNTS
-    assert DENIED in str(superset.chart(staff, columns=["dept"], metrics=[total("salary")]))
+    with superset.dataset(database=database, schema="hr", table_name="staff") as staff:
+        assert sorted(rows(superset.chart(staff, columns=["dept"], metrics=["count"]))) == COUNTS
+        assert DENIED in str(superset.chart(staff, columns=["dept"], metrics=[total("salary")]))
 
 
 def test_a_time_series_on_a_virtual_data_set(superset, database, role):
     sql = "SELECT * FROM orders WHERE status = 'paid'"
-    paid = superset.ask("dataset/", database=database, schema="sales", table_name="paid", sql=sql)["id"]
     month = {"columnType": "BASE_AXIS", "sqlExpression": "placed_at", "label": "month", "timeGrain": "P1M"}
     spring = {"col": "placed_at", "op": "TEMPORAL_RANGE", "val": "2024-03-01 : 2024-06-01"}
-    chart = superset.chart(paid, columns=[month], metrics=[total("amount")], filters=[spring])
+    with superset.dataset(database=database, schema="sales", table_name="paid", sql=sql) as paid:
+        chart = superset.chart(paid, columns=[month], metrics=[total("amount")], filters=[spring])
     with psycopg.connect(role.truth.url) as truth:
         expected = truth.execute(
             "SELECT extract(epoch FROM date_trunc('month', placed_at)) * 1000, sum(amount) FROM sales.orders"

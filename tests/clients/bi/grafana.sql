@@ -22,6 +22,9 @@ WHERE placed_at BETWEEN '2024-02-11T10:00:30.456Z' AND '2024-03-11T10:00:30.456Z
 -- rewritten: the same panel, zoomed out
 SELECT floor(extract(epoch from placed_at)/604800)*604800 AS "time", status AS metric, sum(amount) FROM sales.orders
 WHERE placed_at BETWEEN '2024-01-01T00:00:00Z' AND '2024-06-01T00:00:00Z' GROUP BY 1, 2 ORDER BY 1, 2
+-- rewritten: days without rows filled in
+SELECT day AS "time", count(o.id) FROM generate_series(date '2023-12-30', date '2024-01-04', '1 day') day
+LEFT JOIN sales.orders o ON o.placed_at::date = day AND o.status SIMILAR TO '(paid|open)' GROUP BY 1 ORDER BY 1
 -- rewritten: a variable's values
 SELECT DISTINCT name AS __text, id AS __value FROM hr.staff WHERE dept IN ('law','ops') ORDER BY 2;
 -- refused: a statistic that nothing stands in for
