@@ -54,7 +54,8 @@ async def _search(
     source = Source(table, means, shelf)
     unanswered = probes.unanswered
     copies, near_misses = [], []
-    for candidate, result in (await _examine(source, probes)).items():
+    results = await _examine(source, probes)
+    for candidate, result in results.items():
         if isinstance(result, str):
             near_misses.append((candidate.full_name, result))
         elif result and result.confidence >= _WORTH_OFFERING and result.usable():
@@ -64,7 +65,7 @@ async def _search(
                 for name, reading in result.readings.items()
                 if reading.flaw
             ]
-    await _settle_disputes(copies, probes)
+    await _settle_disputes([each for each in results.values() if isinstance(each, Copy)], source, probes)
     findings.copies, findings.near_misses = copies, near_misses
     # What was found without an answer to some probe is looked into again.
     findings.expiry = time.monotonic() + KEEP_SECONDS if probes.unanswered == unanswered else 0.0
@@ -83,13 +84,20 @@ async def _examine(source: Source, probes: Probes) -> dict[Relation, Copy | str 
     return results
 
 
-async def _settle_disputes(copies: list[Copy], probes: Probes) -> None:
+async def _settle_disputes(copies: list[Copy], source: Source, probes: Probes) -> None:
     """Two tables that both hold a column of all rows must agree on it, or one of them is no true copy."""
+    # Where the row count says little, even a namesake that is no likely copy casts doubt, and so do other keys.
+    is_small = not source.shelf.is_telling(source.rows)
+    names = {copy.table.name for copy in copies if copy.confidence > DOUBTFUL and is_small}
     claims = defaultdict(list)
     for copy in copies:
-        if copy.confidence > DOUBTFUL and not copy.grouped and not copy.conditions:
+        if (
+            (copy.confidence > DOUBTFUL or copy.table.name in names)
+            and not copy.grouped
+            and not copy.conditions
+        ):
             for name, reading in copy.sure().items():
-                if reading.input and not reading.input.unique:
+                if reading.input and (is_small or not reading.input.unique):
                     claims[reading.sql].append((copy, name))
     for rivals in (each for each in claims.values() if len(each) > 1):
         prints = {await probes.fingerprint(copy.table, name) for copy, name in rivals}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gateway.rewrite.copies.vocabulary import CLASHING_KINDS, DERIVING, DESCRIBING, KINDS, MASKING
 from gateway.rewrite.copies.wording import Terms, Wording, kinds, subjects
-from gateway.rewrite.names.contrasts import ONE_SIDED, contrast
+from gateway.rewrite.names.contrasts import ONE_SIDED, agree, contrast
 from gateway.rewrite.names.spelling import abbreviates
 
 _ADDED_WORD = 0.65
@@ -122,6 +122,8 @@ def _by_meaning(source: Label, copy: Label, dropped: Terms, added: Terms, wordin
         for short, long in ((left, right), (right, left))
     ):
         score = max(score, 0.3)  # too short to be sure of, and an embedding knows nothing of it
+    elif agree(dropped, added):
+        score = max(score, 0.3)
     return min(score + 0.04 * bool(kinds(source.terms) & kinds(copy.terms)), 0.6)
 
 

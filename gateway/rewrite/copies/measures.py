@@ -25,8 +25,8 @@ _AGGREGATES = {
         "other": "median percentile p stddev std variance rate ratio share cumulative running rolling mode",
         "distinct": "distinct unique uniq unq dist different",
         "avg": "average mean",
-        "max": "maximum highest peak largest longest latest last slowest biggest greatest hi",
-        "min": "minimum lowest smallest shortest earliest first fastest least lo",
+        "max": "maximum highest peak largest longest latest last heaviest slowest biggest greatest hi",
+        "min": "minimum lowest smallest shortest earliest first lightest fastest least lo",
         "count": "count ct n number with",
         "sum": "sum total tot ttl summed",
     }.items()

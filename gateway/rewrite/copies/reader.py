@@ -125,7 +125,7 @@ class Reader:
         copy = self._label(column.name, column.comment, self._context if is_own else (), new, ignoring)
         if counting:
             label, copy = (replace(each, terms=subjects(each.terms)) for each in (label, copy))
-            if not label.terms or not copy.terms:
+            if not self.wording.without(label.terms, label.context) or not copy.terms:
                 return None
         elif family(source.column) == "time":
             label, copy = (replace(each, terms=(*subjects(each.terms), "date")) for each in (label, copy))

@@ -17,6 +17,7 @@ _NAME = r'(?:\w+|"[^"]+")'
 # As pg_get_viewdef prints a renamed column: on a line of its own.
 _RENAME = re.compile(rf"^\s*(?:SELECT\s+)?(?:{_NAME}\.)?({_NAME}) AS ({_NAME}),?$", re.MULTILINE)
 _MAX_COMPARED = 60
+_FEW_ROWS = 20
 _MAX_VIEWS_READ = 100
 _MAX_COPIES_OF_PARENT = 20
 
@@ -116,15 +117,18 @@ class Source:
         return renames
 
     def _key_names(self, parent: Relation) -> list[str]:
-        """Of the tables that have the parent's size, and its name or some of its columns."""
+        """Of the tables of the parent's size, if they agree or have its name or some of its columns."""
         if parent.oid not in self.shelf.key_names:
             wording = self._wording
             terms = {term for column in parent.columns for term in wording.terms(column.name)}
-            peers = self.shelf.with_rows(row_count(parent, self.shelf.catalog))[:_MAX_COPIES_OF_PARENT]
+            rows = row_count(parent, self.shelf.catalog)
+            peers = self.shelf.with_rows(rows)[:_MAX_COPIES_OF_PARENT]
+            is_rare = len({first_key(peer).name for peer in peers}) == 1 and (rows or 0) >= _FEW_ROWS
             self.shelf.key_names[parent.oid] = [
                 first_key(peer).name
                 for peer in peers
-                if subject_likeness(parent, None, peer, wording) >= NAMED
+                if is_rare
+                or subject_likeness(parent, None, peer, wording) >= NAMED
                 or wording.count_sharing(peer.columns, terms - COMMONPLACE) >= 2
             ]
         return self.shelf.key_names[parent.oid]

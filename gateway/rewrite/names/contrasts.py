@@ -48,6 +48,11 @@ def contrast(left: Collection[str], right: Collection[str]) -> bool:
     return bool(one and other and {line for line, _ in one - other} & {line for line, _ in other - one})
 
 
+def agree(left: Collection[str], right: Collection[str]) -> bool:
+    """Whether the two take the same side, as `origin` and `departure` do."""
+    return not _sides(left).isdisjoint(_sides(right))
+
+
 def _sides(terms: Collection[str]) -> set[tuple[int, int]]:
     numbers = {(_NUMBERS, int(term)) for term in terms if term.isdecimal() and len(term) < 10}
     return numbers.union(*(_SIDES[term] for term in terms if term in _SIDES))

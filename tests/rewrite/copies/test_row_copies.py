@@ -282,6 +282,7 @@ async def test_a_small_table_of_another_application_is_no_copy(infer):
     setup += "CREATE TABLE mart.harbours AS SELECT id, name FROM src.harbours"
     found = await infer(setup, "SELECT * FROM src.harbours", policy=policy)
     assert [each.relation.full_name for each in found.derivations.values()] == ["mart.harbours"]
+    assert found.columns == {"harbours": {"id": "id"}}, "its namesake holds other names"
 
 
 async def test_one_part_of_a_split_table_vouches_for_the_other_by_its_key(infer):
