@@ -49,6 +49,11 @@ def test_a_denied_table_is_refused_though_a_view_has_all_of_it(role, style):
     assert "paid" not in done.stdout
 
 
+def test_denied_tables_can_be_left_out(role):
+    flags = "--exclude-table", "(hr|sales).*"
+    assert dump(role.gateway, *flags) == dump(role.direct, *flags)
+
+
 @pytest.mark.parametrize("flags", [("--single-transaction",), ("--jobs", 2)], ids=["at once", "in parallel"])
 def test_restoring(role, work, tmp_path, flags):
     role.direct.run("psql", "-Xc", TO_DO_LISTS)

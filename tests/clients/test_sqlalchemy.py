@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 from pandas.testing import assert_frame_equal
 
-from tests.clients.shop import DENIED, ORDINARY, PRODUCTS, REFUSED
+from tests.clients.shop import DENIED, NOTICE, ORDINARY, PRODUCTS, REFUSED, REWRITTEN
 
 LISTS = "table_names view_names materialized_view_names sequence_names enums domains"
 DETAILS = "columns pk_constraint foreign_keys indexes unique_constraints check_constraints table_comment"
@@ -73,6 +73,12 @@ def test_a_frame_is_written_and_read_back(role, engine, work):
     for _ in range(2):
         frame.to_sql("scores", ours, schema="work", if_exists="replace")
     assert_frame_equal(pd.read_sql_table("scores", ours, schema="work", columns=list(frame)), frame)
+
+
+def test_the_notice_is_logged(role, engine, caplog):
+    with caplog.at_level("INFO", "sqlalchemy.dialects.postgresql"):
+        pd.read_sql(REWRITTEN, engine(role.gateway))
+    assert NOTICE in caplog.text
 
 
 def test_a_refusal(role, engine):
