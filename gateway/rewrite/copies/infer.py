@@ -86,7 +86,7 @@ async def _examine(source: Source, probes: Probes) -> dict[Relation, Copy | str 
 
 async def _settle_disputes(copies: list[Copy], source: Source, probes: Probes) -> None:
     """Two tables that both hold a column of all rows must agree on it, or one of them is no true copy."""
-    # Where the row count says little, even a namesake that is no likely copy casts doubt, and so do other keys.
+    # Where the row count says little, a namesake casts doubt even if it is no likely copy itself.
     is_small = not source.shelf.is_telling(source.rows)
     names = {copy.table.name for copy in copies if copy.confidence > DOUBTFUL and is_small}
     claims = defaultdict(list)
