@@ -77,7 +77,7 @@ def _readings(task: Task) -> Iterator[tuple[Query, dict[int, Cause]]]:
         unfolded = Reader(task.catalog, task.resolve, unfold).read(tree)
         beneath = [relation for relation in _relations(unfolded) if relation not in named]
         # Row security treats a view's owner and the client differently.
-        if not any(relation.row_security for relation in _relations(unfolded)):
+        if _relations(unfolded) and not any(relation.row_security for relation in _relations(unfolded)):
             more = {each.oid: _cause(task, each) for each in beneath if hindered(each)}
             yield unfolded, {**more, **causes}
 

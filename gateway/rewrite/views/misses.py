@@ -30,14 +30,16 @@ class Misses:
 
     def note_fit(self, pattern: Pattern, results: Sequence[Match | str]) -> None:
         matches = [each for each in results if isinstance(each, Match)]
-        if matches and all(match.unmet for match in matches):
+        if not results or not all(match.unmet for match in matches):
+            return
+        if isinstance(results[0], str):
+            self.unfit[pattern.label] = results[0]
+        else:
             columns = self._names(column for each in matches[0].unmet for column in each.columns)
             self.unfit[pattern.label] = (
                 f"it keeps only some rows, by {columns or 'its filter'}, and the query may ask for others:"
                 " filter the query as it does, or publish the other rows"
             )
-        elif results and not matches:
-            self.unfit[pattern.label] = str(results[0])
 
     def note_cover(self, identity: int, covered: bool) -> None:
         self.uncovered[identity] = not covered
@@ -48,6 +50,8 @@ class Misses:
         withheld = [f"its {own} {why}" for m in chosen for _, p in m.parts for own, why in p.withheld.items()]
         if error.why or withheld:
             why = error.why or withheld[0]
+        elif any(column.name == WHOLE_ROW for column in columns):
+            why = "it cannot stand for a whole row of the table: name the columns"
         elif not any(columns & match.mentions for match in chosen):
             why = f"it lacks {name}: publish that column"
         elif any(match.rollup for match in chosen):
@@ -69,7 +73,5 @@ class Misses:
         return source.relation.full_name if source.relation else source.alias
 
     def _names(self, columns: Iterable[Column]) -> str:
-        own = {column for column in columns if column.source in self.block.ids}
-        return " and ".join(
-            sorted(f"{self._table(c.source)}.{'*' if c.name == WHOLE_ROW else c.name}" for c in own)
-        )
+        own = {column for column in columns if column.source in self.block.ids and column.name != WHOLE_ROW}
+        return " and ".join(sorted(f"{self._table(column.source)}.{column.name}" for column in own))

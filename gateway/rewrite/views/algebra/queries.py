@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from gateway.catalog.objects import Relation
 from gateway.rewrite.views.algebra.expressions import (
+    ZERO,
     Aggregate,
     Change,
     Column,
@@ -20,8 +21,10 @@ from gateway.rewrite.views.algebra.expressions import (
     UnsupportedError,
     traits_of,
 )
+from gateway.sql.markers import marker
 
 new_id = count(1).__next__
+NO_ROWS = Template(f"LIMIT {marker(0)}", (ZERO,))
 
 
 class Join(Enum):

@@ -130,12 +130,14 @@ class _Text:
             sources += found
             where += conditions
         outputs = tuple(output for target in node.targetList or () for output in self.outputs(target, read))
-        group = tuple(self.group_key(key, outputs, read) for key in node.groupClause or ())
+        keys = (self.group_key(key, outputs, read) for key in node.groupClause or ())
+        lists = (key.args if isinstance(key, GroupingSet) and not key.name else [key] for key in keys)
+        group = tuple(key for each in lists for key in each)
         return Block(
             tuple(sources),
             (*where, *read.conditions(node.whereClause)),
             outputs,
-            group if group or node.havingClause else None,
+            group if node.groupClause or node.havingClause else None,
             read.conditions(node.havingClause),
         )
 

@@ -108,9 +108,11 @@ class _Writer:
     def _output(self, output: Output) -> str:
         name, value = output
         own = value.name if isinstance(value, Column | Function | Aggregate) else None
-        implied = name == own or (
-            name == "?column?" and own is None and self.read_names.isdisjoint([name, WHOLE_ROW])
+        nameless = isinstance(value, Constant) or (
+            isinstance(value, Operator) and not value.name[0].isalpha()
         )
+        unread = self.read_names.isdisjoint([name, WHOLE_ROW])
+        implied = name == own or (name == "?column?" and nameless and unread)
         return self.value(value) + ("" if implied else f" AS {quote_name(name)}")
 
     def _joined(self, source: Source, earlier: Sequence[Source], where: list[Expr]) -> str:

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway.rewrite.views.algebra.expressions import (
+    FALSE,
+    NULL,
     UNRULY,
     ZERO,
+    Cast,
     Column,
     Expr,
     Operator,
@@ -20,10 +23,11 @@ from gateway.rewrite.views.algebra.expressions import (
     operator,
     traits_of,
 )
-from gateway.rewrite.views.algebra.queries import Block, Join, Query, Source
+from gateway.rewrite.views.algebra.queries import NO_ROWS, Block, Join, Query, Source
 from gateway.rewrite.views.matching.grouping import from_grand_total, translate_upper
 from gateway.rewrite.views.matching.match import Match
 from gateway.rewrite.views.matching.measures import Measures
+from gateway.rewrite.views.matching.offer import Offer
 from gateway.rewrite.views.matching.translate import Translator, UnavailableError
 from gateway.rewrite.views.patterns.pattern import MismatchError
 from gateway.rewrite.views.proofs.keys import is_to_one, unique_keys
@@ -38,9 +42,9 @@ def assemble(block: Block, matches: Sequence[Match], prover: Prover, as_set: boo
     rollup = _the_rollup(block, matches, as_set)
     inner = [match for match in matches if match.anchor is None]
     facts = Facts(tuple(each for match in inner for each in match.enforced), block.required)
-    say = Translator(
-        [match.offer for match in matches], (i for m in matches for i in m.covers), prover, facts
-    )
+    replaced = frozenset().union(*(match.covers for match in matches))
+    offers = [match.offer for match in matches]
+    say = Translator([*offers, *_stand_ins(block, replaced, prover)], replaced, prover, facts)
 
     where, unsaid = _residue(block.where, facts, say)
     joined = {}
@@ -70,6 +74,15 @@ def assemble(block: Block, matches: Sequence[Match], prover: Prover, as_set: boo
     upper = translate_upper(block, say, rollup, tuple(unsaid))
     sources = _sources(block, joined, say)
     return replace(upper, sources=sources, where=(*_without_idle_guards(where), *upper.where))
+
+
+def _stand_ins(block: Block, replaced: frozenset[int], prover: Prover) -> list[Offer]:
+    """Tools learn a query's columns with LIMIT 0 or WHERE 1 = 0. Without rows, NULL will do for any column."""
+    constant = tuple(each for each in block.where if not each.columns and not each.traits)
+    if block.limit != NO_ROWS and not (constant and prover.implies(Facts(constant), FALSE)):
+        return []
+    columns = (column for column in block.read_columns if column.source in replaced)
+    return [Offer({column: Cast(NULL, column.type) for column in columns if column.type})]
 
 
 def _turn(match: Match, block: Block) -> tuple[int, int]:

@@ -8,7 +8,13 @@ from gateway.rewrite.views.algebra.types import MOMENTS, Type
 from gateway.rewrite.views.proofs.calendar import ALL_GRAINS, NO_GRAINS, SECONDS, WITHIN, Grains
 from gateway.rewrite.views.proofs.canonical import EXTRACT, FIELDS, canonical
 from gateway.rewrite.views.proofs.encoding import literal_number
-from gateway.rewrite.views.proofs.periods import boundaries, last_moments, literal_span, pattern_grains
+from gateway.rewrite.views.proofs.periods import (
+    boundaries,
+    last_moments,
+    literal_span,
+    local_time_of,
+    pattern_grains,
+)
 
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -23,6 +29,8 @@ def coarse_argument(expression: Expr, wanted: Grains, zone: tzinfo | None) -> tu
             return 0, _through("day", wanted)
         case Cast(moment, Type("timestamp" | "timestamptz", ())) if _is_moment(moment):
             return 0, frozenset(grain for grain in wanted if "day" in WITHIN[grain])
+        case Function("timezone") if local_time_of(canonical(expression), zone):
+            return 1, frozenset(grain for grain in wanted if "day" in WITHIN[grain])
         case Function("date_trunc", (unit, moment)) if _is_moment(moment):
             return 1, _through(_word(unit).lower(), wanted)
         case Function(name, (field, moment)) if name in (EXTRACT, "date_part") and _is_moment(moment):

@@ -17,12 +17,13 @@ from gateway.rewrite.views.algebra.expressions import (
     operator,
 )
 from gateway.rewrite.views.algebra.inference import coerced, is_untyped, type_name, type_of
-from gateway.rewrite.views.algebra.types import TIMESTAMP, Type
+from gateway.rewrite.views.algebra.types import TIMESTAMP, TIMESTAMPTZ, Type
 from gateway.rewrite.views.matching.coarse import MIRRORED, coarse_argument
 from gateway.rewrite.views.matching.masks import through_bands, through_mask
 from gateway.rewrite.views.matching.offer import Offer
 from gateway.rewrite.views.proofs.calendar import NO_GRAINS, Grains
 from gateway.rewrite.views.proofs.canonical import canonical
+from gateway.rewrite.views.proofs.periods import local_time_of
 from gateway.rewrite.views.proofs.prover import Facts, Prover
 
 MAX_INFERRED_SIZE = 60
@@ -89,9 +90,16 @@ class Translator:
             if value := offer.values.get(key):
                 return coerced(value, type_of(expression))
         for offer in self.offers if grains else ():
-            for grain, start in offer.starts.get(key, {}).items():
-                if grain in grains:
+            for moment, starts in offer.starts.items():
+                start = next((value for grain, value in starts.items() if grain in grains), None)
+                if start and moment == key:
                     return coerced(start, Type(type_name(expression)))
+                if (
+                    start
+                    and type_name(key) == "timestamptz"
+                    and local_time_of(moment, self.prover.zone) == key
+                ):
+                    return coerced(start, TIMESTAMPTZ)
         return None
 
     def rebuilt(self, expression: Expr, grains: Grains) -> Expr:
@@ -103,7 +111,8 @@ class Translator:
         args = [
             self.express(arg, enough if n == place else NO_GRAINS) for n, arg in enumerate(expression.args)
         ]
-        if expression.name in MIRRORED and (is_untyped(args[1 - place]) or type_name(args[1 - place])):
+        on_a_boundary = expression.name in MIRRORED and "day" in enough
+        if on_a_boundary and (is_untyped(args[1 - place]) or type_name(args[1 - place])):
             args[place] = _as_date(args[place])
         bare = replace(expression, args=()).map(lambda part: self.express(part, NO_GRAINS))
         return replace(bare, args=tuple(args))

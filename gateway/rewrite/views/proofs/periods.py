@@ -29,6 +29,7 @@ _PATTERNS = {
 _PATTERN = re.compile(rf'"[^"\\]*"|FM|[-/:., _0]|({"|".join(_PATTERNS)})')
 # With the length of the longest text that each reads in full.
 _ISO_PATTERNS = {"YYYY-MM-DD": 10, "YYYY-MM-DD HH24:MI:SS": 19, "YYYY-MM-DD HH24:MI:SS.US": 26}
+_UTC_NAMES = {"UTC", "ETC/UTC", "GMT", "ETC/GMT"}
 
 
 class Period(NamedTuple):
@@ -57,6 +58,15 @@ def _coarsened(moment: Expr, grain: str) -> Period:
     if inner and inner.grain in WITHIN[grain]:
         return Period(inner.moment, grain)
     return inner if inner and grain in WITHIN[inner.grain] else Period(moment, grain)
+
+
+def local_time_of(expression: Expr, zone: tzinfo | None) -> Expr | None:
+    """The timestamptz, if this is one AT TIME ZONE the session's own. Abbreviations mean fixed offsets there."""
+    match expression:
+        case Function("timezone", (Constant(name, True), moment)) if type_name(moment) == "timestamptz":
+            names = {name.upper(), str(zone).upper()}
+            return moment if names <= _UTC_NAMES or (len(names) == 1 and "/" in name) else None
+    return None
 
 
 def pattern_grains(pattern: str) -> Grains:

@@ -39,10 +39,7 @@ def output_values(block: Block, source: Source, inner: Block) -> dict[Column, Ex
     """What the block's columns of a subquery stand for."""
     outputs = dict(inner.outputs)
     values = {column: outputs[column.name] for column in block.used(source)}
-    return {
-        column: Cast(value, TEXT) if is_untyped(value) or isinstance(value, Parameter) else value
-        for column, value in values.items()
-    }
+    return {column: Cast(value, TEXT) if is_untyped(value) else value for column, value in values.items()}
 
 
 def reads_whole_row(block: Block, source: Source) -> bool:
@@ -54,7 +51,10 @@ def _merged(block: Block, source: Source) -> Block | None:
     if not isinstance(inner, Block) or not inner.sources or reads_whole_row(block, source):
         return None
     values = output_values(block, source, inner)
-    if inner.order and _needs_order(block):
+    # As an output, a parameter has a type that its surroundings might change.
+    if any(isinstance(value, Parameter) for value in values.values()) or (
+        inner.order and _needs_order(block)
+    ):
         return None
     keeps_order = (
         len(block.sources) == 1 and block.group is None and block.distinct is None and not block.order
