@@ -109,6 +109,11 @@ def test_a_broken_setup_names_its_line(tmp_path):
     assert done.stderr.count("\n") == 1
 
 
+def test_a_broken_policy_is_named_where_it_lies(tmp_path):
+    (write_cases(tmp_path) / "policy.yaml").write_text(POLICY + "alow: x\n")
+    assert f"{tmp_path}/policy.yaml:5: unknown key" in evaluate(tmp_path).stderr
+
+
 def test_cases_as_people_save_them(tmp_path):
     text = '\ufeff{"id": 1, "sql": "SELECT \'é\';"}\r\n\r\n{"id": "b", "sql": "SELECT 2", "kind": "k"}'
     (tmp_path / "cases.jsonl").write_text(text, encoding="utf-8")

@@ -33,7 +33,12 @@ def build(server: ThrowawayPostgres, setup: Path, policies: Path | None, asker: 
     """Loads the server's `postgres` database. With policies, the asker may read what they allow."""
     with psycopg.connect(server.url(), autocommit=True) as connection:
         for role in {SERVICE_ROLE, asker}:
-            connection.execute(SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(Identifier(role), role))
+            try:
+                connection.execute(SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(Identifier(role), role))
+            except psycopg.Error as error:
+                raise UserError(
+                    f"cannot create the asker: {error.diag.message_primary}; pick another --asker"
+                ) from None
         _load(server, setup)
         if policies:
             _grant(connection, server.url(), policies, asker)

@@ -74,7 +74,7 @@ def as_json(results: Sequence[Result]) -> dict[str, object]:
 
 
 def as_table(results: Sequence[Result]) -> Table:
-    table = Table("Kind", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table("Kind", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for heading in ("Cases", "Right", "Refused", "Wrong", "Errors", "Median ms", "95% ms", "Tokens"):
         table.add_column(heading, justify="right")
     suites = _by(results, lambda result: result.suite)

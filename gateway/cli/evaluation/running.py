@@ -16,6 +16,8 @@ from gateway.cli.evaluation.cases import Suite
 from gateway.cli.launch import running_gateway
 from gateway.cli.sources import as_variables, without_settings
 from gateway.demo.postgres import ThrowawayPostgres
+from gateway.errors import UserError
+from gateway.policy.files import load_policies
 from gateway.settings import Settings
 
 # A config file that also serves the real gateway must not make this one take its ports or write to its logs.
@@ -77,6 +79,10 @@ def _own_policy(suite: Suite, scratch: Path) -> Path | None:
     folder = scratch / "policies"
     folder.mkdir()
     (folder / file.name).symlink_to(file.resolve())
+    try:
+        load_policies(folder)
+    except UserError as error:
+        raise UserError(str(error).replace(str(folder), str(suite.folder))) from None
     return folder
 
 

@@ -1,6 +1,5 @@
 """What a sample of an allowed column's values shows."""
 
-import math
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -11,6 +10,7 @@ from gateway.rewrite.copies.vocabulary import PLACEHOLDERS
 
 GRAINS = ("minute", "hour", "day", "week", "month", "quarter", "year")
 
+_HUGE = 1e100  # also leaves out NaN and infinity
 _DIGEST = re.compile(r"(?:\\x)?(?=.*[a-f])[0-9a-f]{32,}|[A-Za-z0-9+/]{22,}={1,2}", re.IGNORECASE)
 _SHORT_DIGEST = re.compile(r"(?:\w+[_-])?(?=.*[a-f])(?=.*\d)[0-9a-f]{8,}")
 _MASK = re.compile(r"\*\*|[•█]|xxx|XXX|###|^\W?(?i:redacted|masked|hidden|removed)\W?$")
@@ -75,7 +75,7 @@ class Sample:
 
     @cached_property
     def numbers(self) -> list[float]:
-        return list(filter(math.isfinite, map(float, dict.fromkeys(self.present))))
+        return [number for number in map(float, dict.fromkeys(self.present)) if abs(number) < _HUGE]
 
     @cached_property
     def grains(self) -> tuple[str, ...]:

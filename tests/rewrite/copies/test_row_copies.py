@@ -306,3 +306,17 @@ async def test_a_wide_table(infer):
         SELECT {", ".join(f"{name} AS survey_{name}" for name in sorted(names))} FROM src.surveys"""
     found = await infer(setup, "SELECT * FROM src.surveys")
     assert found.columns["dim_survey"] == {f"survey_{name}": name for name in names}
+
+
+async def test_odd_names_types_and_values(infer):
+    setup = """
+    CREATE TABLE src."Bücher; --" AS SELECT i AS "_", 'x' || i AS "größe ""t"" ", i % 3 AS "select",
+        pick(i, 'NaN', 'Infinity', '1e308')::float8 AS "数量",
+        pick(i, 'infinity', '0044-03-15 BC')::date AS "1",
+        to_json(i) AS doc, ARRAY[i] AS tags, NULL::text AS per, i::money AS cents
+        FROM generate_series(1, 120) i;
+    CREATE TABLE mart."Bücher; --" AS SELECT * FROM src."Bücher; --";
+    COMMENT ON COLUMN mart."Bücher; --".per IS '...'; COMMENT ON TABLE mart."Bücher; --" IS '(';
+    ALTER TABLE mart."Bücher; --" DROP doc"""
+    found = await infer(setup, 'SELECT * FROM src."Bücher; --"')
+    assert set(found.columns["Bücher; --"]) >= {"_", 'größe "t" ', "select", "数量", "tags", "per", "cents"}
