@@ -57,6 +57,8 @@ def test_denied_tables_can_be_left_out(role):
 @pytest.mark.parametrize("flags", [("--single-transaction",), ("--jobs", 2)], ids=["at once", "in parallel"])
 def test_restoring(role, work, tmp_path, flags):
     role.direct.run("psql", "-Xc", TO_DO_LISTS)
+    # A view that is locked before the gateway has first seen it counts as denied: see docs/policy.md.
+    role.gateway.run("psql", "-Xc", "TABLE work.sizes")
     before = dump(role.direct, "--schema", "work")
     role.gateway.run("pg_dump", "--schema", "work", "--format", "custom", "--file", tmp_path / "dump")
     restore = "--dbname", role.gateway.database, "--schema", "work", "--clean", "--exit-on-error"
