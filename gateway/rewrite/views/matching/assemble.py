@@ -86,7 +86,7 @@ def _stand_ins(block: Block, replaced: frozenset[int], prover: Prover) -> list[O
 
 
 def _turn(match: Match, block: Block) -> tuple[int, int]:
-    """Inner joins come first. Of those that could take over an outer join, the one that knows its columns."""
+    """Inner joins come first. An outer join goes to the match that knows most of its condition."""
     if match.anchor is None:
         return -1, 0
     anchor = block.source(match.anchor)

@@ -47,7 +47,8 @@ def translate_upper(block: Block, say: Translator, rollup: Match | None, conditi
     same_groups = one_row and block.group and not conditions and not rollup.anchor
     if having and not (same_groups and all(say.prover.implies(Facts(block.having), each) for each in having)):
         raise MismatchError("its HAVING clause keeps only some groups, and the query may ask for others")
-    if one_row and block.group:
+    # A key that the rollup does not give may split its rows, even if no output shows that key.
+    if one_row and block.group and all(map(say.attempt, block.group)):
         met = set(map(canonical, having))
         upper = replace(upper, having=tuple(each for each in block.having if canonical(each) not in met))
         aggregate = Aggregator(block, rollup, say, conditions, one_row, regroups=False)

@@ -61,7 +61,7 @@ def _coarsened(moment: Expr, grain: str) -> Period:
 
 
 def local_time_of(expression: Expr, zone: tzinfo | None) -> Expr | None:
-    """The timestamptz, if this is one AT TIME ZONE the session's own. Abbreviations mean fixed offsets there."""
+    """The timestamptz that it shows in the session's own zone. An abbreviation would be a fixed offset."""
     match expression:
         case Function("timezone", (Constant(name, True), moment)) if type_name(moment) == "timestamptz":
             names = {name.upper(), str(zone).upper()}
