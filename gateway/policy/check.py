@@ -10,11 +10,13 @@ from gateway.policy.checks.commands import check_command
 from gateway.policy.checks.findings import conclude
 from gateway.policy.checks.inquiry import Inquiry, RefusedError, UndecidedError
 from gateway.policy.checks.relations import check_relations, pin_names, side_effect
+from gateway.policy.rules import Fallback
 from gateway.policy.verdict import Blocked, Forward, Lookup, Refusal, Verdict
 from gateway.sql.statement import Edit, Name, Purpose, Reference, Resolution, Statement
 from gateway.sql.text import apply_edits
 
 _FORWARD = Forward()
+_USUAL_PATH = ("pg_catalog", "public")
 _TOO_DEEP = Refusal("54001", "statement is nested too deeply to check its columns")
 _NEWER_SYNTAX = Refusal("42601", "syntax error", "The statement uses syntax that this server does not have.")
 
@@ -75,11 +77,18 @@ def _needs_a_look(reference: Reference, statement: Statement, access: Access) ->
     hindered = access.hindered(name, grants=is_read)
     if hindered is None and name.schema != "pg_temp" and (is_read or access.denies):
         raise UndecidedError
+    if is_read and access.policy.missing is Fallback.REWRITE and _may_be_off_path(name, access):
+        raise UndecidedError
     if statement.writes and access.denies:
         for relation in access.meanings(name):
             if side_effect(access, statement, reference, relation):
                 raise UndecidedError
     return bool(hindered)
+
+
+def _may_be_off_path(name: Name, access: Access) -> bool:
+    """A bare name is missing, for all that it is allowed, if the search path lacks its schema."""
+    return name.schema is None and all(each.schema not in _USUAL_PATH for each in access.meanings(name))
 
 
 def _presume(statement: Statement, references: list[Reference], access: Access) -> dict[Name, Relation]:
