@@ -4,11 +4,13 @@ import os
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TypeAlias
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 import asyncpg
 
+from gateway.catalog import encodings
 from gateway.errors import UserError
 
 Connection: TypeAlias = (
@@ -124,6 +126,16 @@ class ServicePool:
 
 async def _set_up(connection: Connection) -> None:
     await connection.execute(_SETUP)
+    if connection.get_settings().server_encoding == "SQL_ASCII":
+        # Otherwise one name or comment that is not UTF-8 would fail every poll.
+        await connection.set_type_codec(
+            "text",
+            schema="pg_catalog",
+            format="binary",
+            encoder=partial(encodings.encode, encoding="SQL_ASCII"),
+            decoder=partial(encodings.decode, encoding="SQL_ASCII"),
+        )
+        await connection.execute("SET client_encoding = 'SQL_ASCII'")
 
 
 async def _keep_settings(connection: Connection) -> None:

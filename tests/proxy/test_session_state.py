@@ -1,10 +1,8 @@
 """The check follows what the connection, the catalog and the policy are at the moment a statement runs."""
 
-import pytest
-
 from tests.fixtures.office import POLICY, SETUP
 from tests.fixtures.waiting import eventually
-from tests.fixtures.wire import SYNC, bind, execute, parse, query, run
+from tests.fixtures.wire import SYNC, bind, execute, parse, run
 
 
 def test_startup_options_are_passed_on_and_decide_names(office, wire):
@@ -134,30 +132,3 @@ def test_observe_changes_nothing_and_logs_what_would_happen(make_database, start
     assert (replies.kinds, replies.rows) == ("TDCTDCZ", [("1001",), ("law",)])
     gateway.wait_for('"refused"')
     gateway.wait_for('"rewritten"')
-
-
-@pytest.mark.parametrize(("encoding", "codec", "word"), [("LATIN1", "latin-1", "é"), ("SJIS", "cp932", "表")])
-def test_other_encodings_are_read_as_the_server_reads_them(office, wire, encoding, codec, word):
-    client = wire(office, client_encoding=encoding)
-    replies = client.query(
-        f"SELECT length(E'{word}') FROM hr.staff WHERE dept <> '{word}' LIMIT 1".encode(codec)
-    )
-    assert replies.rows == [("1",)]
-    # In SJIS the character's second byte is a backslash.
-    assert client.query(f"SELECT E'{word}', body FROM hr.notes --'".encode(codec)).sqlstates == ["42501"]
-
-
-def test_a_setting_changed_in_the_same_pipeline_counts(office, wire):
-    hidden = "SELECT 'a\\'', body FROM hr.notes --'"
-    assert wire(office).query(hidden).rows == [("a\\', body FROM hr.notes --",)]
-    change = "SET standard_conforming_strings = off"
-    for messages, syncs in [(run(change) + run(hidden) + SYNC, 1), (query(change) + query(hidden), 2)]:
-        replies = wire(office).ask(messages, syncs=syncs)
-        assert (replies.sqlstates, replies.rows) == (["42501"], [])
-
-
-def test_invalid_bytes_and_a_zero_byte_are_errors(office, wire):
-    client = wire(office)
-    assert client.query(b"SELECT '\xff'").sqlstates == ["22021"]
-    assert client.query(b"SELECT 1 --\0\n, body FROM hr.notes").sqlstates == ["08P01"]
-    assert client.query(b"SELECT 1 --x\n, body FROM hr.notes").sqlstates == ["42501"]

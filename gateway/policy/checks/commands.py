@@ -42,6 +42,8 @@ def check_command(statement: Statement, access: Access) -> Refusal | None:
 def _ambiguous_name(text: str) -> str | None:
     """The parser folds and cuts names as UTF-8, and a server does so in its own encoding."""
     for token in () if text.isascii() and '&"' not in text else tokens(text):
+        if token.kind == "dollar" and not (tag := token.text.split("$", 2)[1]).isascii():
+            return tag  # a conversion can make two tags one, and so end the string sooner
         name = token.text.strip('"') if token.kind in ("word", "quoted") else ""
         folds = token.kind == "word" and any(letter.isupper() for letter in name if not letter.isascii())
         if folds or name[1:3] == '&"' or (not name.isascii() and len(name.encode()) > _LONGEST_NAME_BYTES):

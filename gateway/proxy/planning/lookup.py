@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from gateway.catalog import encodings
 from gateway.catalog.objects import Column, Kind, Relation
 from gateway.catalog.watch import CatalogWatch
 from gateway.policy.rules import Fallback, Grade
@@ -19,8 +20,8 @@ from gateway.rewrite.request import Session
 from gateway.sql.statement import Name, Resolution
 from gateway.sql.text import quote_name
 
-# Hexadecimal UTF-8 arrives whole in every client encoding.
-_AS_HEX = b"SELECT pg_catalog.encode(pg_catalog.convert_to((%b)::pg_catalog.text, 'UTF8'), 'hex')"
+# Hexadecimal text arrives whole in every client encoding.
+_AS_HEX = b"SELECT pg_catalog.encode(pg_catalog.convert_to((%b)::pg_catalog.text, $2), 'hex')"
 
 # These functions see the catalog as the next statement will, whatever the transaction's snapshot.
 _SESSION_AND_NAMES = (
@@ -129,8 +130,9 @@ class Lookups:
         )
 
     async def _json(self, sql: bytes, argument: bytes) -> Any:
-        ((value,),) = (await self._server.ask(sql, [argument])).rows
-        return json.loads(bytes.fromhex(value.decode())) if value else None
+        encoding = "SQL_ASCII" if self._watch.catalog.encoding == "SQL_ASCII" else "UTF8"
+        ((value,),) = (await self._server.ask(sql, [argument, encoding.encode()])).rows
+        return json.loads(encodings.decode(bytes.fromhex(value.decode()), encoding)) if value else None
 
 
 def _schema_to_check(name: Name) -> str | None:

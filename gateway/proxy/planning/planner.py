@@ -62,7 +62,7 @@ class Planner:
             statements = error.refusal
         if not isinstance(statements, Refusal):
             return statements
-        self.refuse_unseen(sql.decode(reading.codec, errors="replace"), statements)
+        self.refuse_unseen(reading.skim(sql), statements)
         return None
 
     def refuse_unseen(self, sql: str, refusal: Refusal) -> None:

@@ -82,7 +82,7 @@ class ClientProber:
         return Description(outputs, answer.parameter_types)
 
     def _text(self, value: bytes) -> str:
-        return value.decode(self._server.reported_reading.codec, errors="replace")
+        return self._server.reported_reading.skim(value)
 
     async def _probe(
         self, sql: str, timeout: float, send: Callable[[Answer, bytes, bytes], None]

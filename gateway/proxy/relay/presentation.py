@@ -39,10 +39,9 @@ def screen_error(error: bytes, gate: Gate, parameters: dict[bytes, bytes]) -> by
     fields = backend.read_fields(error)
     if backend.DETAIL not in fields:
         return error
-    codec = Reading.of(parameters).codec
+    reading = Reading.of(parameters)
     sqlstate, schema, table = (
-        fields.get(code, b"").decode(codec, errors="replace")
-        for code in (backend.SQLSTATE, backend.SCHEMA, backend.TABLE)
+        reading.skim(fields.get(code, b"")) for code in (backend.SQLSTATE, backend.SCHEMA, backend.TABLE)
     )
     access = gate.current().access
     if access.policy.observe or not access.hides_detail(sqlstate, schema or None, table or None):
