@@ -10,7 +10,7 @@ from gateway.wire import frontend
 from gateway.wire.frames import frame
 from tests.fixtures.office import POLICY
 from tests.fixtures.waiting import eventually
-from tests.fixtures.wire import SYNC, bind, execute, parse, query, run, startup_packet
+from tests.fixtures.wire import SYNC, bind, close, execute, parse, query, run, startup_packet
 
 DONE = frame(frontend.COPY_DONE)
 
@@ -63,6 +63,7 @@ def test_a_looked_up_statement_is_still_the_first_of_its_transaction(client):
     client.ask(run("SELECT 1"), SYNC)
     assert client.query("VACUUM t").kinds == "CZ"
     assert client.ask(run("VACUUM t"), SYNC).kinds == "12CZ"
+    assert client.ask(close("S", "old"), run("VACUUM t"), SYNC).kinds == "312CZ"
 
 
 def test_a_query_during_copy_ends_the_connection(client):

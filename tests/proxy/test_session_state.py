@@ -25,6 +25,18 @@ def test_a_prepared_statement_follows_the_search_path(office, wire):
         assert (replies.rows, replies.sqlstates) == (rows, errors)
 
 
+def test_a_search_path_set_between_parse_and_bind_counts(office, wire):
+    messages = parse("SELECT body FROM notes", "s"), run("SET search_path = mart"), bind("s"), execute()
+    assert wire(office).ask(*messages, SYNC).rows == [("mart",)]
+
+
+def test_a_statement_that_is_prepared_again_leaves_no_transaction_open(office, wire):
+    client = wire(office)
+    client.query("PREPARE p AS SELECT body FROM notes; SET search_path = mart")
+    replies = client.query("EXECUTE p")
+    assert (replies.rows, replies.status) == ([("mart",)], "I")
+
+
 def test_a_prepared_statement_keeps_its_result_type(office, wire):
     client = wire(office)
     client.ask(parse("SELECT * FROM notes", "s"), SYNC)

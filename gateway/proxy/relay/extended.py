@@ -67,6 +67,7 @@ class ExtendedProtocol:
         return None
 
     def execute(self, message: bytes) -> Step | None:
+        self._just_planned = None
         if self._portals.held or self._portals.pending:
             return self._when_certain(self._execute_unusual, message)
         self._server.send(message)
@@ -158,7 +159,6 @@ class ExtendedProtocol:
         server = self._server
         name, _ = read_string(message, HEADER_SIZE)
         portal = self._portals.get(name, server.cycle)
-        self._just_planned = None
         if portal and (portal.plan.is_followed or portal.plan.command is Command.DECLARE):
             return self._execute_followed(message, name, portal)
         if portal:
@@ -174,6 +174,7 @@ class ExtendedProtocol:
                 self._statements.after_success(portal.plan, portal.source)
 
         if portal.plan.command is Command.EXECUTE:  # the portal may have ended with its transaction
+            await self._server.catch_up()
             answer = Answer()
             self._server.send(frontend.describe(frontend.PORTAL, name), answer.watch())
             await self._server.finish_own(answer)

@@ -180,6 +180,8 @@ class Server(asyncio.Protocol):
 
     async def finish_own(self, answer: Answer) -> None:
         """An error in our statements, such as a cancel or a failed transaction, becomes the client's."""
+        if not self.has_run:  # or the client's statement would not be the first of its transaction
+            self.end_cycle(frontend.SYNC_MESSAGE, answer.watch())
         await self.settled()
         if answer.error is not None:
             raise RefusedError(answer.error)
@@ -187,9 +189,7 @@ class Server(asyncio.Protocol):
     async def ask(self, sql: bytes, values: Sequence[bytes] = ()) -> Answer:
         """Runs a statement that does not fail by itself, at any point: even in mid-pipeline."""
         await self.catch_up()
-        answer, between_cycles = Answer(), not self.unsynced
+        answer = Answer()
         self.send_own(answer, sql, values)
-        if between_cycles:  # or the client's statement would not be the first of its transaction
-            self.end_cycle(frontend.SYNC_MESSAGE, answer.watch())
         await self.finish_own(answer)
         return answer
