@@ -100,6 +100,7 @@ class Relation:
     temporary: bool = False  # only a client's connection sees these, so no snapshot holds one
     owner: str | None = None
     grants: tuple[Grant, ...] = ()
+    newly_granted: bool = False  # in a client's open transaction, so only Postgres knows its grants
 
     @property
     def full_name(self) -> str:

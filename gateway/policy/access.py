@@ -35,6 +35,7 @@ class Access:
 
     def decide(self, relation: Relation, *, only: bool = False, grants: bool = True) -> Decision:
         """For a read. With `only`, it leaves out inheritance children; without `grants`, the rules decide."""
+        grants = grants and not relation.newly_granted
         key = relation.oid, relation.schema, relation.name, only, grants
         if decision := self._decisions.get(key):
             return decision

@@ -85,6 +85,19 @@ def test_a_table_of_the_open_transaction_works(office, wire):
     assert replies.rows == [("4",)]
 
 
+def test_a_grant_of_the_open_transaction_counts_but_lifts_no_rule(office, start_gateway, wire):
+    client = wire(start_gateway(office.database, POLICY.replace("analyst", "postgres")), user="postgres")
+    office.database.run(
+        "CREATE ROLE bare; GRANT USAGE ON SCHEMA hr TO bare; GRANT SELECT ON hr.notes TO bare"
+    )
+    for grant in ("SELECT", "SELECT (body)"):
+        client.query(f"BEGIN; GRANT {grant} ON notes TO bare; SET ROLE bare")
+        assert client.query("SELECT body FROM notes").rows == [("public",)]
+        assert client.query("SELECT body FROM notes UNION SELECT body FROM hr.notes").sqlstates == ["42501"]
+        client.query("ROLLBACK")
+        assert client.query("SET LOCAL ROLE bare; SELECT body FROM notes").sqlstates == ["42501"]
+
+
 def test_set_role_changes_the_grants_that_count(make_database, start_gateway, wire):
     database = make_database(f"""{SETUP}
         CREATE ROLE narrow; GRANT narrow TO analyst; GRANT USAGE ON SCHEMA hr, mart TO narrow;

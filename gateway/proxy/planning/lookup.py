@@ -6,7 +6,7 @@ Every name and operator in these queries is qualified, so the client's search pa
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gateway.catalog import encodings
 from gateway.catalog.objects import Column, Kind, Relation
@@ -35,7 +35,7 @@ _SESSION_AND_NAMES = (
   ARRAY(
     SELECT pg_catalog.json_build_array(
       found::pg_catalog.int8, (pg_catalog.pg_identify_object_as_address(1259, found, 0)).object_names,
-      pg_catalog.has_table_privilege(found, 'SELECT'))
+      pg_catalog.has_table_privilege(found, 'SELECT'), pg_catalog.has_any_column_privilege(found, 'SELECT'))
     FROM (
       SELECT CASE WHEN schema IS NULL
           OR pg_catalog.has_schema_privilege(pg_catalog.to_regnamespace(schema), 'USAGE')
@@ -61,6 +61,15 @@ _OWN_RELATION = (
 _TEMPORARY = "pg_temp"
 
 
+class _Found(NamedTuple):
+    """What the connection says of one name."""
+
+    oid: int | None
+    address: list[str] | None  # its schema and name
+    reads_all: bool | None  # of its columns, by the grants of the current role
+    reads_some: bool | None
+
+
 class Lookups:
     def __init__(self, server: Server, watch: CatalogWatch, login: str) -> None:
         self._server, self._watch, self._login = server, watch, login
@@ -71,16 +80,17 @@ class Lookups:
             {"schema": _schema_to_check(name), "name": quote_name(*filter(None, name))} for name in names
         ]
         argument = await self._server.encode_value(json.dumps(asked, ensure_ascii=False))
-        role, path, accept, fallback, row_security, synchronized, zone, has_written, found = await self._json(
+        role, path, accept, fallback, row_security, synchronized, zone, has_written, rows = await self._json(
             _SESSION_AND_NAMES, argument
         )
+        found = [_Found(*row) for row in rows]
         if not has_written:
             self._uncommitted.clear()
-        if not all(self._is_current(role, *entry) for entry in found):
+        if not all(self._is_current(role, each) for each in found):
             await self._watch.refresh()
         resolution = {
-            name: await self._relation(name, oid, address, has_written)
-            for name, (oid, address, _) in zip(names, found, strict=True)
+            name: await self._relation(name, role, each, has_written)
+            for name, each in zip(names, found, strict=True)
         }
         session = Session(
             self._watch.catalog.database,
@@ -96,26 +106,31 @@ class Lookups:
         )
         return session, resolution
 
-    def _is_current(self, role: str, oid: int | None, address: list[str] | None, granted: bool) -> bool:
+    def _is_current(self, role: str, found: _Found) -> bool:
+        oid, address = found.oid, found.address
         if oid is None or not address or address[0] == _TEMPORARY or oid in self._uncommitted:
             return True
-        catalog = self._watch.catalog
-        relation = catalog.relations.get(oid)
+        relation = self._watch.catalog.relations.get(oid)
         if relation is None or [relation.schema, relation.name] != address:
             return False
-        return not granted or "SELECT" in catalog.privileges(role, relation)
+        return not self._is_newly_granted(role, relation, found)
 
-    async def _relation(
-        self, name: Name, oid: int | None, address: list[str] | None, has_written: bool
-    ) -> Relation | None:
-        catalog = self._watch.catalog
+    def _is_newly_granted(self, role: str, relation: Relation, found: _Found) -> bool:
+        if not relation.is_user_data or not found.reads_some:
+            return False
+        known = len(self._watch.catalog.readable_columns(role, relation))
+        return known < (len(relation.columns) if found.reads_all else 1)
+
+    async def _relation(self, name: Name, role: str, found: _Found, has_written: bool) -> Relation | None:
+        catalog, oid, address = self._watch.catalog, found.oid, found.address
         if oid is None:
             # Without USAGE on its schema, the connection cannot say.
             return catalog.find(name.schema, name.name) if name.schema else None
         if address and (known := catalog.relations.get(oid)):
             schema, table = address
-            unchanged = (known.schema, known.name) == (schema, table)
-            return known if unchanged else replace(known, schema=schema, name=table)
+            granted = has_written and self._is_newly_granted(role, known, found)
+            unchanged = (known.schema, known.name) == (schema, table) and not granted
+            return known if unchanged else replace(known, schema=schema, name=table, newly_granted=granted)
         own = await self._json(_OWN_RELATION, b"%d" % oid)
         temporary = address is not None and address[0] == _TEMPORARY
         if not address or own is None or not (temporary or has_written):

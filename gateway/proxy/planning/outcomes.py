@@ -60,9 +60,9 @@ class Outcomes:
 
 def _key(request: Request, versions: Hashable) -> tuple[Hashable, dict[int, str]]:
     shape, literals = template_of(request.sql)
-    # A temporary or uncommitted relation changes without the catalog's version.
+    # A temporary or uncommitted relation, which has no owner here, changes without the catalog's version.
     relations = tuple(
-        relation and (relation.oid, relation.name, relation.columns if relation.temporary else None)
+        relation and (relation.oid, relation.name, None if relation.owner else relation.columns)
         for relation in request.names.values()
     )
     return (shape, request.session, request.parameter_types, relations, versions), literals
