@@ -14,6 +14,7 @@ from gateway.policy.verdict import Decision
 from gateway.sql.statement import Name
 
 NO_GRANT = "no grant"
+_FOREIGN_KEY_ERRORS = ("23503", "23001")
 
 
 class Access:
@@ -146,8 +147,9 @@ class Access:
         for role in self._roles:
             for grant in self.catalog.held(role, relation):
                 reach.add("" if grant.privileges <= REACH_NO_COLUMN else grant.column)
+        # pg_stats and the sequence functions do not ask for USAGE on the schema, so only a view needs it.
         usable = (self.catalog.can_use_schema(role, relation.schema) for role in self._roles)
-        return reach if reach and any(usable) else set()
+        return reach if reach and (relation.kind != Kind.VIEW or any(usable)) else set()
 
     def can_alter(self, relation: Relation) -> bool:
         """The login could change or replace it at any moment, so the snapshot proves nothing about it."""
@@ -206,7 +208,14 @@ class Access:
         if not table:  # a view's CHECK OPTION names no table, and a domain's constraint quotes no row
             return sqlstate.startswith("44")
         relation = self.catalog.find(schema or "", table)
-        return relation is not None and bool(self._by_rules(relation).denied_columns)
+        if relation is None:
+            return False
+        # A foreign key's error names the table that refers, but may quote the row that is referred to.
+        for key in relation.foreign_keys if sqlstate in _FOREIGN_KEY_ERRORS else ():
+            target = self.catalog.relations.get(key.target)
+            if target and not self._by_rules(target).denied_columns.isdisjoint(key.target_columns):
+                return True
+        return bool(self._by_rules(relation).denied_columns)
 
 
 def _allowed(rule: Rule | None, why: str) -> Decision:
