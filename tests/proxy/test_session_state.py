@@ -157,3 +157,4 @@ def test_observe_changes_nothing_and_logs_what_would_happen(make_database, start
     assert (replies.kinds, replies.rows) == ("TDCTDCZ", [("1001",), ("law",)])
     gateway.wait_for('"refused"')
     gateway.wait_for('"rewritten"')
+    assert wire(gateway).query("DO $$ BEGIN PREPARE p AS SELECT 5; END $$; EXECUTE p").rows == [("5",)]

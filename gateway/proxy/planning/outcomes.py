@@ -10,6 +10,7 @@ from gateway.sql.shape import template_of
 
 _MAX_CHARACTERS = 8 * 2**20
 _ENTRY_CHARACTERS = 1000
+_LONGEST_SQL = 2**18  # a longer one would stall the relay for its key, and push out all the others
 _MAX_VARIANTS = 32  # of one shape, that differ in literals on which their outcomes depend
 
 
@@ -34,6 +35,8 @@ class Outcomes:
 
     def get(self, request: Request, versions: Hashable) -> Outcome | None:
         """As the rewriter would give it for this request, markers and all."""
+        if len(request.sql) > _LONGEST_SQL:
+            return None
         key, literals = _key(request, versions)
         offsets, texts = tuple(literals), tuple(literals.values())
         for entry in self._shapes.get(key, ()):
@@ -43,7 +46,7 @@ class Outcomes:
         return None
 
     def put(self, request: Request, versions: Hashable, outcome: Outcome) -> None:
-        if outcome.keep_seconds <= 0:
+        if outcome.keep_seconds <= 0 or len(request.sql) > _LONGEST_SQL:
             return
         key, literals = _key(request, versions)
         places = {offset: place for place, offset in enumerate(literals)}

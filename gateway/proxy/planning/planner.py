@@ -1,5 +1,6 @@
 """Decides what one connection runs for each statement."""
 
+import asyncio
 import time
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,8 @@ from gateway.rewrite.request import Request
 from gateway.sql.statement import Command, Statement
 from gateway.sql.text import apply_edits
 from gateway.wire import backend
+
+_STATEMENTS_PER_TURN = 100  # of a long message; then other connections have theirs
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +76,11 @@ class Planner:
 
     async def pass_together(self, statements: tuple[Statement, ...]) -> Plan | None:
         edition = self.gate.current()
-        for statement in statements:
+        for count, statement in enumerate(statements, 1):
             if not await self._passes_anywhere(statement, edition):
                 return None
+            if count % _STATEMENTS_PER_TURN == 0:
+                await asyncio.sleep(0)
         return edition.plan_together(statements)
 
     async def plan(self, statement: Statement, parameter_types: tuple[int, ...] = ()) -> Plan:

@@ -102,6 +102,9 @@ class Connection(asyncio.Protocol):
             except ProtocolError as error:
                 self._refuse(kind, RefusedError(Refusal("08P01", str(error))))
                 continue
+            except Exception:
+                self._give_up()
+                return
             if step is not None:
                 self._pause_for(step, message[0])
         if inbox and self._server.replies.copying_in:
@@ -140,8 +143,7 @@ class Connection(asyncio.Protocol):
         except SkippedError:
             self._requests.discard_rest()
         except Exception:
-            logger.exception("closing a connection after an internal error")
-            self.terminate("XX000", "pgintent failed at this statement; its log says why")
+            self._give_up()
             return
         self._step = None
         if not self._draining:
@@ -151,6 +153,10 @@ class Connection(asyncio.Protocol):
             self._waiting_bytes = 0
             self._regulate()
         self._progress()
+
+    def _give_up(self) -> None:
+        logger.exception("closing a connection after an internal error")
+        self.terminate("XX000", "pgintent failed at this statement; its log says why")
 
     def _refuse(self, kind: int, refused: RefusedError) -> None:
         server = self._server

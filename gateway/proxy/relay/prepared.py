@@ -78,7 +78,8 @@ class PreparedStatements:
         if entry is None:
             shown = name.decode(errors="replace")
             missing = f'prepared statement "{shown}"' if name else "unnamed prepared statement"
-            if self._planner.gate.current().access.guarded:
+            access = self._planner.gate.current().access
+            if access.guarded and not access.policy.observe:
                 raise RefusedError(Refusal("26000", f"{missing} does not exist"), found_first=for_bind)
             return UNREAD
         plan = entry.plan
