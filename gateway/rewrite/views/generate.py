@@ -98,7 +98,7 @@ def _candidate(task: Task, text: str, query: Query, plans: Sequence[Plan]) -> Ca
     obstacles = [obstacle.relation for obstacle in task.obstacles]
     untouched = [each for each in task.request.names.values() if each not in obstacles]
     chosen = [
-        each for plan in plans for match in plan.matches for _, p in match.parts for each in p.relations
+        each for plan in plans for match in plan.matches for p in match.patterns for each in p.relations
     ]
     read = _relations(query)
     evidence = tuple(dict.fromkeys(phrase for plan in plans for phrase in plan.evidence))

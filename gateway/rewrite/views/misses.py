@@ -47,7 +47,7 @@ class Misses:
     def note_gap(self, chosen: Sequence[Match], error: UnavailableError) -> None:
         columns = error.expression.columns
         name = self._names(columns)
-        withheld = [f"its {own} {why}" for m in chosen for _, p in m.parts for own, why in p.withheld.items()]
+        withheld = [f"its {own} {why}" for m in chosen for p in m.patterns for own, why in p.withheld.items()]
         if error.why or withheld:
             why = error.why or withheld[0]
         elif any(column.name == WHOLE_ROW for column in columns):

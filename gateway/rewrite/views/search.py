@@ -1,5 +1,6 @@
 """Chooses the substitutes for one SELECT: as few as will do, the surest first."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,10 +18,8 @@ from gateway.rewrite.views.proofs.prover import Facts, Prover
 from gateway.rewrite.views.simplify.narrow import drop_unread
 
 ALTERNATIVES = 3
-BEAM = 16
-MAX_ATTEMPTS = 64
-# Below the default threshold: the rewrite is offered, but does not run.
-ROW_SECURITY_CONFIDENCE = 0.6
+BEAM = 32
+MAX_ATTEMPTS = 96
 
 
 @dataclass(frozen=True)
@@ -43,26 +42,22 @@ class Search:
     def plans(self, patterns: Sequence[Pattern], originals: Sequence[Match]) -> list[Plan]:
         """`originals` stand for the sources themselves, as far as they may be read."""
         matches = [*originals, *self._matches(patterns)]
-        if declared := [match for match in matches if any(pattern.declared for _, pattern in match.parts)]:
+        if declared := [match for match in matches if any(pattern.declared for pattern in match.patterns)]:
             # The admin's word comes before a view that might also serve.
             others = [match for match in matches if not any(match.covers <= each.covers for each in declared)]
             if plans := self._search([*declared, *others]):
                 return plans
-        certain = [match for match in matches if _best_rating(match) == (Grade.EXACT, 1.0)]
+        certain = [match for match in matches if (match.grade, match.confidence) == (Grade.EXACT, 1)]
         plans = self._search(certain)
         if len(certain) < len(matches):
             known = {frozenset(plan.matches) for plan in plans}
             plans += [plan for plan in self._search(matches) if frozenset(plan.matches) not in known]
-        doubt = max((plan.confidence for plan in plans), default=1.0)
-        if any(
-            min(pattern.column_confidence.values(), default=1) <= doubt < pattern.confidence
-            for pattern in patterns
-        ):
-            surer = self._search([_without_doubtful_columns(match, doubt) for match in matches])
-            plans += [plan for plan in surer if plan.confidence > doubt]
-        return sorted(plans, key=lambda plan: (-plan.grade, -plan.confidence, len(plan.matches)))[
-            :ALTERNATIVES
-        ]
+        best = max((plan.confidence for plan in plans), default=1.0)
+        if plans and any(match.confidence > best and _doubtful(match, best) for match in matches):
+            surer = [replace(each, offer=each.offer.without(_doubtful(each, best))) for each in matches]
+            plans += [plan for plan in self._search(surer) if plan.confidence > best]
+        plans.sort(key=lambda plan: (-plan.grade, -plan.confidence, len(plan.matches)))
+        return plans[:ALTERNATIVES]
 
     def _matches(self, patterns: Iterable[Pattern]) -> list[Match]:
         found: list[Match] = []
@@ -126,40 +121,29 @@ class Search:
         covered = frozenset().union(*(match.covers for match in chosen))
         known = frozenset().union(*(match.mentions for match in chosen))
         lacking = [column for column in self.block.read_columns - known if column.source in covered]
-        return -len(lacking), len(covered & self.needy), min(map(_best_rating, chosen))
+        hopeless = self.block.group is None and any(match.rollup for match in chosen)
+        rating = min((match.grade, match.confidence) for match in chosen)
+        tables = (table for match in chosen for pattern in match.patterns for table in pattern.relations)
+        rows = sum(math.inf if table.row_estimate is None else table.row_estimate for table in tables)
+        return -len(lacking), not hopeless, len(covered & self.needy), rating, -rows
 
 
-def _without_doubtful_columns(match: Match, doubt: float) -> Match:
-    names = {
-        name for _, each in match.parts for name, value in each.column_confidence.items() if value <= doubt
+def _doubtful(match: Match, limit: float) -> set[str]:
+    return {
+        name for each in match.patterns for name, value in each.column_confidence.items() if value <= limit
     }
-    return replace(match, offer=match.offer.without(names))
-
-
-def _best_rating(match: Match) -> tuple[Grade, float]:
-    ratings = [(pattern.grade, pattern.confidence) for _, pattern in match.parts]
-    return min(
-        [
-            (Grade.EXACT, 1.0),
-            *ratings,
-            *([(Grade.MATCHED, ROW_SECURITY_CONFIDENCE)] if match.guarded_rows else []),
-        ]
-    )
 
 
 def _plan(block: Block, matches: tuple[Match, ...]) -> Plan:
     read = {column for query in drop_unread(block).descend() for column in query.read_columns}
-    grade, confidence, evidence = Grade.EXACT, 1.0, []
+    confidence, evidence = min(match.confidence for match in matches), []
     for match in matches:
         for identity, pattern in match.parts:
             names = sorted(column.name for column in read if column.source == identity)
-            grade, confidence = min(grade, pattern.grade), min(confidence, pattern.confidence_in(names))
+            confidence = min(confidence, pattern.confidence_in(names))
             evidence += [*pattern.evidence, *filter(None, map(pattern.column_evidence.get, names))]
         if len(match.parts) > 1:
             evidence.append(f"{match.label} holds each row that the query asks for once")
-        for name in match.guarded_rows:
-            confidence = min(confidence, ROW_SECURITY_CONFIDENCE)
-            evidence.append(f"row security on {name} may give this role other rows")
-    return Plan(
-        block, matches, grade if confidence == 1 else min(grade, Grade.MATCHED), confidence, tuple(evidence)
-    )
+        evidence += [f"row security on {name} may give this role other rows" for name in match.guarded_rows]
+    grade = min(Grade.EXACT if confidence == 1 else Grade.MATCHED, *(match.grade for match in matches))
+    return Plan(block, matches, grade, confidence, tuple(evidence))

@@ -77,7 +77,7 @@ def assemble(block: Block, matches: Sequence[Match], prover: Prover, as_set: boo
 
 
 def _stand_ins(block: Block, replaced: frozenset[int], prover: Prover) -> list[Offer]:
-    """Tools learn a query's columns with LIMIT 0 or WHERE 1 = 0. Without rows, NULL will do for any column."""
+    """Tools learn a query's columns with LIMIT 0 or WHERE 1 = 0. Without rows, NULL will do for any."""
     constant = tuple(each for each in block.where if not each.columns and not each.traits)
     if block.limit != NO_ROWS and not (constant and prover.implies(Facts(constant), FALSE)):
         return []

@@ -9,6 +9,9 @@ from gateway.rewrite.views.algebra.queries import Source
 from gateway.rewrite.views.matching.offer import Offer
 from gateway.rewrite.views.patterns.pattern import Pattern
 
+# Below the default threshold: such a rewrite is offered, but does not run.
+ROW_SECURITY_CONFIDENCE = 0.6
+
 
 @dataclass(frozen=True)
 class Rollup:
@@ -43,5 +46,15 @@ class Match:
         return frozenset().union(*(expression.columns for expression in known))
 
     @property
+    def patterns(self) -> list[Pattern]:
+        return [pattern for _, pattern in self.parts]
+
+    @property
     def grade(self) -> Grade:
-        return min((pattern.grade for _, pattern in self.parts), default=Grade.EXACT)
+        return min((pattern.grade for pattern in self.patterns), default=Grade.EXACT)
+
+    @property
+    def confidence(self) -> float:
+        """The most that it can have, whichever of its columns are used."""
+        limit = ROW_SECURITY_CONFIDENCE if self.guarded_rows else 1.0
+        return min([limit, *(pattern.confidence for pattern in self.patterns)])

@@ -139,7 +139,7 @@ class Measures:
         """NULL stands for 0, and only after an outer join."""
         if not conditions:
             every = self._stored(Call("count", (), ()))
-            return every and (operator("COALESCE", every, ONE) if self.outer else every)
+            return every and (operator("GREATEST", every, ONE) if self.outer else every)
         if found := self.stored(Call("count", (), conditions)):
             return found
         every, others = (

@@ -95,7 +95,7 @@ def build_offer(outputs: Iterable[tuple[Expr, Expr]], enforced: Sequence[Expr] =
     for key, value in list(given.items()):
         for inner, recovered in recoverable(key, value):
             given.setdefault(inner, recovered)
-    constants = [(key, other) for key, other in equalities(enforced) if not other.columns and _is_exact(key)]
+    constants = [(key, other) for key, other in equalities(enforced) if _is_fixed(key, other)]
     for key, constant in (*constants, *fixed_values(enforced)):
         if result := type_of(key):
             given.setdefault(key, constant if type_of(constant) == result else Cast(constant, result))
@@ -114,9 +114,9 @@ def build_offer(outputs: Iterable[tuple[Expr, Expr]], enforced: Sequence[Expr] =
     return offer
 
 
-def _is_exact(key: Expr) -> bool:
+def _is_fixed(key: Expr, other: Expr) -> bool:
     result = type_of(key)
-    return bool(result and result.equal_means_same)
+    return bool(result and result.equal_means_same) and not other.columns and not other.traits & ~Trait.MOVING
 
 
 def _sorts_alike(expression: Expr, column: Expr) -> bool:

@@ -8,6 +8,7 @@ from gateway.rewrite.views.algebra.expressions import (
     Column,
     Expr,
     Operator,
+    Trait,
     conjunction,
     not_true,
 )
@@ -51,33 +52,48 @@ def _fewest(matches: list[Match], asked: Facts, block: Block, prover: Prover) ->
     return matches
 
 
+def _translator(arm: Match, prover: Prover) -> Translator:
+    return Translator([arm.offer], arm.covers, prover, Facts(arm.enforced, arm.present))
+
+
+def _in_all(arms: Sequence[Match], prover: Prover) -> dict[Expr, list[Expr]]:
+    """What every arm can give, and how each does."""
+
+    def value(key: Expr, arm: Match) -> Expr | None:
+        if key.traits & (Trait.AGGREGATE | Trait.SUBQUERY):
+            return arm.offer.totals.get(key) or arm.offer.values.get(key)
+        return _translator(arm, prover).attempt(key)
+
+    keys = dict.fromkeys(key for arm in arms for key in (*arm.offer.values, *arm.offer.totals))
+    found = {key: [coerced(each, type_of(key)) for arm in arms if (each := value(key, arm))] for key in keys}
+    return {key: values for key, values in found.items() if len(values) == len(arms)}
+
+
+def _guards(arm: Match, earlier: Sequence[Match], prover: Prover) -> tuple[Expr, ...] | None:
+    """With conditions that leave out the rows that earlier arms have."""
+    guards = list(arm.guards)
+    for other in earlier:
+        new = not_true(conjunction(other.enforced))
+        if not prover.implies(Facts(arm.enforced, arm.present), new):
+            guard = _translator(arm, prover).attempt(new)
+            if guard is None or guard.traits & Trait.SUBQUERY:
+                return None
+            guards.append(guard)
+    return tuple(guards)
+
+
 def _union(arms: list[Match], prover: Prover) -> Match | None:
-    translators = [
-        Translator([arm.offer], arm.covers, prover, Facts(arm.enforced, arm.present)) for arm in arms
-    ]
-    rows: dict[Expr, list[Expr]] = {}
-    for key in dict.fromkeys(key for arm in arms for key in (*arm.offer.values, *arm.offer.totals)):
-        totals = any(key in arm.offer.totals for arm in arms)
-        found = [
-            arm.offer.totals.get(key) if totals else say.attempt(key)
-            for arm, say in zip(arms, translators, strict=True)
-        ]
-        if all(found):
-            rows[key] = [coerced(value, type_of(key)) for value in found if value]
+    rows = _in_all(arms, prover)
     names = unique_names(_name(key, values) for key, values in rows.items())
     queries = []
-    for place, (arm, say) in enumerate(zip(arms, translators, strict=True)):
-        guards = list(arm.guards)
-        for earlier in arms[:place]:
-            new = not_true(conjunction(earlier.enforced))
-            if not prover.implies(Facts(arm.enforced, arm.present), new):
-                if (guard := say.attempt(new)) is None:
-                    return None
-                guards.append(guard)
+    for place, arm in enumerate(arms):
+        guards = _guards(arm, arms[:place], prover)
+        if guards is None:
+            return None
         outputs = tuple(
             Output(name, values[place]) for name, values in zip(names, rows.values(), strict=True)
         )
-        queries.append(Block((arm.source,), tuple(guards), outputs))
+        queries.append(Block((arm.source,), guards, outputs))
     source = Source(new_id(), "combined", SetOperation("UNION ALL", tuple(queries)))
     offer = Offer()
     for name, (key, values) in zip(names, rows.items(), strict=True):
