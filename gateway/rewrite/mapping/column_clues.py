@@ -22,6 +22,7 @@ _IMPLIED = np.float32(0.9)  # how far a word of a table's name stands in for one
 _NO_RIVAL, _DECISIVE_EDGE = 0.25, 0.25
 _CROWDING = 0.35
 _FAINT = 0.5
+RECOGNISABLE = 0.38  # the least likeness of names that can carry a column by itself
 _TYPICAL_TABLES = 300  # keeps a name from seeming common just because the catalog is small
 
 
@@ -48,7 +49,9 @@ def meets(needs: set[Need], category: str) -> bool:
 def rarity(name: str, index: Index) -> float:
     """From 0 to 1: how unlikely a table is to have a column of this name by chance."""
     tables = len(index.tables) + _TYPICAL_TABLES
-    prior = 1 if specific_terms(index.lexicon.terms(name)) else _TYPICAL_TABLES / 10
+    terms = index.lexicon.terms(name)
+    is_everyday = len(terms) == 1 and index.lexicon.splitter.is_common(terms[0])
+    prior = 30 if not specific_terms(terms) else 8 if is_everyday else 1
     return max(math.log(tables / (index.layout.name_counts[name] + prior)) / math.log(tables), 0)
 
 
@@ -116,6 +119,7 @@ def _by_standing(
     return {
         "behind_tested" if is_tested else "behind": behind,
         "faint_tested" if is_tested else "faint": np.maximum(_FAINT - likeness, 0),
+        "unrecognisable": (likeness < RECOGNISABLE) & (not is_tested),
         "ahead": np.clip(likeness - second, 0, _DECISIVE_EDGE) * (behind == 0),
         "one_of_many": np.log(np.bincount(tables))[tables],
         "early": 1 / (1 + np.arange(len(columns)) - starts[tables]),

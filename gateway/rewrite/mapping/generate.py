@@ -38,8 +38,9 @@ async def mapped_candidates(task: Task) -> list[Candidate]:
     found = _candidates(task, demand, await matched_plans(task, demand, readable)) if missing else []
     if not any(each.confidence > _LIKELY for each in found):
         related = _candidates(task, demand, related_plans(task, demand, readable))
-        found += [each for each in related if all(each.query != other.query for other in found)]
+        found += related
     found.sort(key=lambda each: -each.confidence)
+    found = [each for at, each in enumerate(found) if all(each.query != other.query for other in found[:at])]
     return [each for each in found if each.confidence >= found[0].confidence * _WORTH_SHOWING]
 
 

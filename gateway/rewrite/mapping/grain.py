@@ -16,7 +16,13 @@ from gateway.rewrite.names import meanings
 from gateway.rewrite.task import Task
 from gateway.sql.tree import walk
 
-_AS_IF_NAMED = {"table_meaning": 1.0, "table_recall": 1.0, "table_precision": 1.0, "table_narrower": 0.0}
+_AS_IF_NAMED = {
+    "table_meaning": 1.0,
+    "table_recall": 1.0,
+    "table_precision": 1.0,
+    "table_narrower": 0.0,
+    "table_faint": 0.0,
+}
 
 
 class Grain:
@@ -34,6 +40,9 @@ class Grain:
             main = mains.setdefault(plan.substitutes[table].relation, table)
             if main is table:
                 clues[table] = clues[table] | self._rows(plan, table, samples)
+                substitute = plan.substitutes[table]
+                if clues[table]["table_narrower"] and substitute.caveat is None:
+                    substitute.caveat = f"{table.name} says more than {substitute.relation.full_name} does"
             else:
                 clues[table] = clues[table] | self._part(plan, table, main)
         return list(clues.values())
@@ -80,11 +89,12 @@ class Grain:
         substitute = plan.substitutes[table]
         relation = substitute.relation
         extra = ours - theirs - meanings.DECORATIONS - meanings.SUMMARIES - set(self._terms(relation.schema))
-        if len(extra) == 1 and not ours.isdisjoint(theirs) and not substitute.row_count:
+        is_other_part = any(map(meanings.restricts, theirs - ours)) or substitute.row_count
+        if len(extra) == 1 and not ours.isdisjoint(theirs) and not is_other_part:
             [substitute.qualifier] = extra
             substitute.cut = find_cut(relation, substitute.qualifier, self._task.index.lexicon, samples)
             if substitute.cut:
-                return _AS_IF_NAMED if theirs - meanings.DECORATIONS <= ours else {"cut": 1}
+                return (_AS_IF_NAMED if theirs - meanings.DECORATIONS <= ours else {}) | {"cut": 1}
         if lost := sorted(filter(meanings.restricts, extra.difference(self._terms(relation.comment or "")))):
             substitute.caveat = f"{relation.full_name} is not limited to {' '.join(lost)}"
         return {}
@@ -126,7 +136,10 @@ class Grain:
             and choices[0].origin
             and choices[0].origin.column
         ]
-        held = {term for each in (relation, *relation.columns) for term in self._terms(each.name)}
+        held = {
+            *self._terms(relation.name),
+            *(t for each in relation.columns for t in self._terms(each.name)),
+        }
         is_held = set(own) - meanings.DECORATIONS <= held | set(self._wording[main.name].terms)
         if shared and is_unique(relation, shared):
             if any(map(meanings.restricts, set(own).difference(self._wording[main.name].terms))):

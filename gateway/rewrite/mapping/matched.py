@@ -1,10 +1,9 @@
 """The likeliest mappings of missing tables: by names if they settle it, else with a look at the rows."""
 
-from dataclasses import replace
-
-from gateway.rewrite.mapping.asked import Demand
+from gateway.rewrite.mapping.asked import AskedColumn, Demand
 from gateway.rewrite.mapping.chances import chances
-from gateway.rewrite.mapping.plan import Origin, Plan
+from gateway.rewrite.mapping.column_clues import RECOGNISABLE
+from gateway.rewrite.mapping.plan import Choice, Origin, Plan
 from gateway.rewrite.mapping.readable import Readable
 from gateway.rewrite.mapping.search import Search
 from gateway.rewrite.mapping.twins import twins_of
@@ -16,7 +15,6 @@ _CERTAIN = 0.99  # an inference is never a proof
 _SETTLED = 0.95
 _WORTH_SHOWING = 0.02
 _ONLY_A_HINT = 0.5
-_RECOGNISABLE = 0.38  # the least likeness of names that can carry a column by itself
 _GUESS = 0.1
 _OTHER_SUBJECT = 0.35  # a table whose name fits this much worse than the best one's is no help as a hint
 
@@ -51,13 +49,18 @@ def _offers(
                 task.reject("the best fit", "it is data that this role may not read")
         elif _naming(plan) < _naming(groups[0][0][0]) - _OTHER_SUBJECT:
             continue
-        elif plan.is_complete:
-            found[plan] = chance * (_GUESS if _is_guess(plan, search) else 1)
-        elif rank == 0:
-            lacking = ", ".join(asked.name for asked, choice in plan.choices.items() if not choice.origin)
-            task.reject(plan.label, f"no column holds {lacking}")
-            if _lacks_only_outputs(demand, plan):
-                found[_with_nulls(plan, lacking)] = min(chance, _ONLY_A_HINT)
+        elif not (doubtful := _doubtful(plan, search)):
+            found[plan] = chance
+        else:
+            lacking = ", ".join(asked.name for asked in doubtful)
+            if rank == 0:
+                task.reject(plan.label, f"no column holds {lacking}")
+            if _are_only_outputs(demand, doubtful):
+                if rank == 0:
+                    found[_with_nulls(plan, doubtful)] = min(chance, _ONLY_A_HINT)
+            elif plan.is_complete:
+                plan.substitutes[plan.choices[doubtful[0]].table].caveat = f"it only guesses at {lacking}"
+                found[plan] = chance * _GUESS
     return found
 
 
@@ -77,35 +80,35 @@ def _is_settled(group: list[Plan], chance: float) -> bool:
     return chance >= _SETTLED and group[0].is_complete and not group[0].caveats and not may_be_coded
 
 
-def _lacks_only_outputs(demand: Demand, plan: Plan) -> bool:
-    shown = {id(target.val) for target in demand.query.targetList or ()}
-    lacking = {asked for asked, choice in plan.choices.items() if not choice.origin}
+def _doubtful(plan: Plan, search: Search) -> list[AskedColumn]:
+    """Columns that have no counterpart, or one that won only by elimination."""
+
+    def is_doubtful(asked: AskedColumn, choice: Choice) -> bool:
+        if choice.origin is None or asked.is_linked:
+            return choice.origin is None
+        is_found = choice.clues.get("rare_value_found") or choice.clues.get("value_found")
+        is_faint = choice.clues["likeness"] < RECOGNISABLE and not is_found
+        return is_faint or choice.score < search.absence(asked).score
+
+    return [asked for asked, choice in plan.choices.items() if is_doubtful(asked, choice)]
+
+
+def _are_only_outputs(demand: Demand, lacking: list[AskedColumn]) -> bool:
+    """Whether the rest of the answer is the same, and worth having, without these columns."""
+    query = demand.query
+    shown = {id(target.val) for target in query.targetList or ()}
     return (
-        len(lacking) * 2 <= len(plan.choices)
-        and not (demand.keeps_names or demand.query.sortClause or demand.query.groupClause)
+        len(lacking) * 2 <= len(demand.columns)
+        and not (demand.keeps_names or query.groupClause or query.distinctClause)
+        and not any(each.is_sorted for each in lacking)
         and all(key in shown for key, each in demand.references.items() if each.column in lacking)
     )
 
 
-def _with_nulls(plan: Plan, lacking: str) -> Plan:
-    for asked, choice in plan.choices.items():
-        if choice.origin is None:
-            substitute = plan.substitutes[choice.table]
-            substitute.caveat = f"nothing holds {lacking}, so it is left empty"
-            plan.choices[asked] = replace(choice, origin=Origin(substitute.relation, (), template="NULL"))
+def _with_nulls(plan: Plan, lacking: list[AskedColumn]) -> Plan:
+    for asked in lacking:
+        choice = plan.choices[asked]
+        substitute = plan.substitutes[choice.table]
+        substitute.caveat = f"nothing holds {', '.join(each.name for each in lacking)}, so it is left empty"
+        plan.choices[asked] = Choice(choice.table, Origin(substitute.relation, (), template="NULL"), {}, 0)
     return plan
-
-
-def _is_guess(plan: Plan, search: Search) -> bool:
-    """Notes columns that won only by elimination, or that more likely have no counterpart at all."""
-    is_guess = False
-    for asked, choice in plan.choices.items():
-        if choice.origin and choice.origin.columns and not asked.is_linked:
-            is_found = choice.clues.get("rare_value_found") or choice.clues.get("value_found")
-            is_faint = choice.clues["likeness"] < _RECOGNISABLE and not is_found
-            if is_faint or choice.score < search.absence(asked).score:
-                plan.substitutes[
-                    choice.table
-                ].caveat = f"{choice.origin.sql()} is only a guess for {asked.name}"
-                is_guess = True
-    return is_guess

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gateway.catalog.objects import Column
+from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.index import Index
 from gateway.rewrite.layout import Lookup
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Need
@@ -78,7 +78,7 @@ class Options:
         yield from self._computed(asked, table, position)
         if not asked.is_linked or specific_terms(terms):
             for lookup in self._lookups[position]:
-                yield from self._joined(asked, table, lookup)
+                yield from self._joined(asked, table, relation, lookup)
 
     def _likeliest(self, asked: AskedColumn, clues: ColumnClues, position: int) -> list[int]:
         layout = self._index.layout
@@ -148,7 +148,7 @@ class Options:
                     yield Origin(relation, (column,), template=template), clues
 
     def _joined(
-        self, asked: AskedColumn, table: AskedTable, lookup: Lookup
+        self, asked: AskedColumn, table: AskedTable, relation: Relation, lookup: Lookup
     ) -> Iterator[tuple[Origin, Clues]]:
         position = self._index.positions[lookup.target.oid]
         terms = self._wording[asked.name].terms
@@ -164,6 +164,8 @@ class Options:
             found += filter(None, [self._converted(terms, position, place, clues)])
         # With two ways to the same table, `buyer_city` says which is meant.
         role = {term for name in lookup.columns for term in self._index.lexicon.terms(name)}
+        if lookup.target is relation and (role - meanings.GENERIC).isdisjoint(terms):
+            return
         for origin, own in found:
             if set(terms) <= role | set(self._terms(column)) and own["last_term"] > _WELL_NAMED:
                 own = own | AS_IF_SAME

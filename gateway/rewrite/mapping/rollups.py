@@ -63,8 +63,8 @@ def answers_from_rollup(task: Task, demand: Demand, plan: Plan, table: AskedTabl
                 counts = [
                     column
                     for column in substitute.relation.columns
-                    if (own := set(terms(column.name))) & meanings.COUNTS
-                    and own - meanings.COUNTS <= counting
+                    if (words := set(terms(column.name))) & meanings.COUNTS
+                    and words - meanings.COUNTS <= counting
                 ]
                 if len(counts) != 1 or call.agg_filter or demand.keeps_names:
                     return False

@@ -1,5 +1,6 @@
 """Searches for the joint mappings of a query's tables and columns, and scores them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,6 +21,7 @@ from gateway.rewrite.mapping.weights import WEIGHTS, Clues, weigh
 from gateway.rewrite.mapping.wording import Wording, specific_terms
 from gateway.rewrite.task import Task
 
+_LARGE_CATALOG = 1000
 WIDTH = 8
 GAP = 7.0  # a mapping that scores this much less than another has a thousandth of its chance
 
@@ -67,6 +69,10 @@ class Search:
                 specific_terms(self._wording[each.name].terms) for each in demand.columns
             ),
             "nothing_per_link": len(demand.links),
+            "nothing_by_size": math.log(min(len(self._index.tables), _LARGE_CATALOG)),
+            "nothing_by_topic": sum(
+                max(c["table_topic"] for c in each.values()) for each in self._table_clues
+            ),
         }
 
     def absence(self, asked: AskedColumn) -> Choice:
@@ -113,7 +119,7 @@ class Search:
         relations = {table: self._index.tables[position] for table, position in positions.items()}
         schemas = {relation.schema for relation in relations.values()}
         known = {relation.schema for relation in self._demand.known}
-        spread = {"other_schema": len(schemas - known) - (not known)}
+        spread: Clues = {"other_schema": len(schemas - known) - (not known)}
         samples = self._values.samples if self._values else None
         for _, chosen, links in beam[:WIDTH]:
             plan = Plan({table: Substitute(relation) for table, relation in relations.items()}, chosen)
@@ -158,7 +164,7 @@ def _habits(plan: Plan) -> Clues:
     tables = [table.name == each.relation.name for table, each in plan.substitutes.items()]
     rare = sum(choice.clues.get("identical_and_rare", 0) for choice in plan.choices.values())
     return {
-        "all_columns_identical": min(rare, 1.5) * all(columns),
+        "all_columns_identical": min(max(rare - 0.35, 0), 1.2) * all(columns),
         "all_tables_identical": all(tables),
     }
 

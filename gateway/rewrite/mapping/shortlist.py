@@ -47,7 +47,7 @@ def shortlist(demand: Demand, wording: Wording, index: Index) -> list[Combinatio
 def _likeness(phrase: Phrase, index: Index) -> Vectors:
     """From 0 to 1, for each row of the lexicon."""
     terms = overlap(index.lexicon, phrase, slice(None), most_terms=4)
-    return (phrase.cosines + terms.recall + terms.precision) / np.float32(3)
+    return ((phrase.cosines + terms.recall + terms.precision) / 3).astype(np.float32)
 
 
 def _best_columns(column: AskedColumn, wording: Wording, index: Index) -> Vectors:

@@ -11,6 +11,7 @@ from gateway.rewrite.names import meanings
 from gateway.rewrite.names.spelling import abbreviates
 from gateway.rewrite.task import Task
 
+_OF_THE_SUBJECT = 0.5
 _FAINT = 0.65  # below this, two names are no longer plainly the same thing
 
 
@@ -25,13 +26,15 @@ def table_clues(
         "table_meaning": np.maximum(phrase.cosines[names], phrase.cosines[comments]),
         "table_recall": np.maximum(by_name.recall, by_comment.recall),
         "table_precision": np.maximum(by_name.precision, 0.8 * by_comment.recall),
+        "table_crowding": lexicon.crowding[names],
         "table_topic": index.topics[positions] @ wording.topic(table),
-        "schema_topic": index.schema_topics[index.layout.schemas[positions]] @ wording.topic(table),
         "schema_meaning": phrase.cosines[index.schema_names[positions]],
     }
     is_pair = "and" in index.words(table.name)
     search_path = task.request.session.search_path
     has_nearer = any(index.tables[position].schema in search_path for position in positions)
+    subjects = index.schema_topics[index.layout.schemas[positions]]
+    about = dict(zip(phrase.terms, lexicon.vectors_of(phrase.terms) @ subjects.T, strict=True))
     found = {}
     for at, position in enumerate(positions):
         relation = index.tables[position]
@@ -41,6 +44,12 @@ def table_clues(
         # `film_rating` is `film` with its column `rating`.
         extra = set(ours).difference(theirs, *(terms for terms in column_terms if set(terms) <= set(ours)))
         extra -= meanings.SUMMARIES | set(lexicon.terms_of[index.schema_names[position]])
+        # In `music_genres` the first word only names the subject that the table is about anyway.
+        extra -= {
+            term
+            for term in extra
+            if not meanings.restricts(term) and term != ours[-1] and about[term][at] > _OF_THE_SUBJECT
+        }
         contained = set(theirs) <= set(ours)
         is_same = "".join(ours) == "".join(theirs) or (contained and not extra and not is_pair)
         clues = {name: float(values[at]) for name, values in arrays.items()}

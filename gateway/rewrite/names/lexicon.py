@@ -148,4 +148,4 @@ def _terms(phrase: str) -> tuple[str, ...]:
 
 
 def _meaning(cosines: Vectors) -> Vectors:
-    return np.clip((cosines - _UNRELATED_COSINE) / (1 - _UNRELATED_COSINE), 0, 1, dtype=np.float32)
+    return ((cosines - _UNRELATED_COSINE) / (1 - _UNRELATED_COSINE)).clip(0, 1).astype(np.float32)

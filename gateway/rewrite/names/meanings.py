@@ -50,7 +50,7 @@ RESTRICTIONS = _words(
 _CONTRASTS = [
     [_words(side) for side in line.split("|")]
     for line in (
-        "first given|last family|middle",
+        "first given|last family|middle|full",
         "start begin from opening|end finish to closing",
         "minimum lowest low|maximum highest high|average mean|median",
         "source src origin sender|destination dest dst target recipient",

@@ -21,10 +21,6 @@ _SHORT_FORMS = {
     "dob": "date of birth",
     "dt": "date",
     "emp": "employee",
-    "fname": "first name",
-    "forename": "first name",
-    "lname": "last name",
-    "surname": "last name",
     "identifier": "id",
     "max": "maximum",
     "mgr": "manager",
@@ -52,7 +48,7 @@ _COMMON_ENDINGS = ("name", "id", "code", "date", "type", "num", "year", "time")
 _PIECE = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _LONGEST_RUN = 40
 _WORD_COST = 4.0
-_RAREST_THREE_LETTER_WORD = 6000
+_COMMON_WORDS = 6000  # beyond this rank, a short entry is more likely an abbreviation
 
 
 class Splitter:
@@ -73,7 +69,10 @@ class Splitter:
         rank = self._ranks.get(word)
         if rank is None:
             return len(word) > 6
-        return word in _SHORT_WORDS or len(word) > 4 or (len(word) > 2 and rank < _RAREST_THREE_LETTER_WORD)
+        return word in _SHORT_WORDS or len(word) > 4 or (len(word) > 2 and rank < _COMMON_WORDS)
+
+    def is_common(self, word: str) -> bool:
+        return self._ranks.get(word, _COMMON_WORDS) < _COMMON_WORDS
 
     def _separate_run(self, run: str) -> tuple[str, ...]:
         if run in self._ranks or run in _SHORT_FORMS or len(run) > _LONGEST_RUN or not run.isalpha():
@@ -97,7 +96,7 @@ class Splitter:
 
     def _cost(self, word: str) -> float | None:
         if self._stands_alone(word):
-            return _WORD_COST + math.log(self._ranks.get(word, _RAREST_THREE_LETTER_WORD) + 1)
+            return _WORD_COST + math.log(self._ranks.get(word, _COMMON_WORDS) + 1)
         inflections = [
             _WORD_COST + 6 + math.log(self._ranks[word[:cut]] + 1)
             for cut in range(max(4, len(word) - 5), len(word))
@@ -110,6 +109,4 @@ class Splitter:
         if len(word) < 3:
             return word in _SHORT_WORDS
         rank = self._ranks.get(word)
-        return word in _SHORT_FORMS or (
-            rank is not None and (len(word) > 3 or rank < _RAREST_THREE_LETTER_WORD)
-        )
+        return word in _SHORT_FORMS or (rank is not None and (len(word) > 3 or rank < _COMMON_WORDS))
