@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import TypedDict
 
 from gateway.events import Event
+from gateway.rewrite.wording import rounded_down
 from gateway.sql.text import redact, tokens
 
 MAX_TEXT = 16_384
@@ -65,7 +66,7 @@ def make_entry(event: Event, keep_literals: bool) -> Entry:
         rewrite=event.rewrite and shown(event.rewrite),
         sources=list(event.sources),
         grade=event.grade,
-        confidence=None if event.confidence is None else round(event.confidence, 3),
+        confidence=None if event.confidence is None else rounded_down(event.confidence),
         seconds=round(event.seconds, 6),
         tokens=event.tokens,
         cached=event.cached,

@@ -25,6 +25,7 @@ _TOKEN = re.compile(
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _LITERALS = frozenset({"escaped", "string", "dollar", "number"})
+_AFTER_A_KEY = frozenset(", ) ; asc desc nulls having order limit offset fetch union".split())  # noqa: SIM905
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
 _NAME = r'(?:[A-Za-z_][A-Za-z0-9_$]{0,62}|"(?:[ !#-~]|""){1,63}")'
 _DOTTED_NAME = re.compile(rf"{_NAME}(?:\.{_NAME})*")
@@ -92,15 +93,32 @@ def quote_literal(text: str) -> str:
 
 def redact(sql: str) -> str:
     """The text with `?` for each literal and without comments, whether or not it parses."""
-    edits = []
+    edits, positions = [], set(_positions(sql))
     for token in tokens(sql):
         unclosed_name = token.kind == "quoted" and token.text.count('"') % 2
         # Where such a string ends depends on standard_conforming_strings.
         if unclosed_name or (token.kind == "string" and "\\'" in token.text):
             edits.append(Edit(token.start, len(sql), "?"))
             break
-        if token.kind in _LITERALS:
+        if token.kind in _LITERALS and token.start not in positions:
             edits.append(Edit(token.start, token.end, "?"))
         elif token.kind == "comment":
             edits.append(Edit(token.start, token.end, " "))
     return apply_edits(sql, edits).strip()
+
+
+def _positions(sql: str) -> Iterator[int]:
+    """The offsets of the numbers in `GROUP BY 1, 2` and `ORDER BY 3`, which name outputs and are no data."""
+    found = list(significant_tokens(sql))
+    words = ["", *(token.text.lower() for token in found), ";"]
+    among_keys = [False]  # at each depth of brackets
+    for token, before, word, after in zip(found, words, words[1:], words[2:], strict=False):
+        if word in ("(", "["):
+            among_keys.append(False)
+        elif word in (")", "]"):
+            among_keys = among_keys[:-1] or [False]
+        elif word in ("by", "select", "values", "returning", ";"):
+            among_keys[-1] = word == "by" and before in ("group", "order")
+        is_whole_key = among_keys[-1] and before in ("by", ",") and after in _AFTER_A_KEY
+        if is_whole_key and len(word) <= 2 and word.isdigit():
+            yield token.start

@@ -19,6 +19,9 @@ from gateway.sql.text import apply_edits, parse_name, quote_literal, quote_name,
         ("SELEC 'secret", "SELEC ?"),
         ("SELECT \"a, 'secret'", "SELECT ?"),
         ("SELECT /* secret", "SELECT"),
+        ("GROUP BY 1, f(a, 7), 2 ORDER BY 3 DESC LIMIT 7", "GROUP BY 1, f(a, ?), 2 ORDER BY 3 DESC LIMIT ?"),
+        ("ORDER BY 7 - a, ARRAY[a, 7, b], 777", "ORDER BY ? - a, ARRAY[a, ?, b], ?"),
+        ("GROUP BY 1 UNION SELECT a, 7, b", "GROUP BY 1 UNION SELECT a, ?, b"),
     ],
 )
 def test_no_literal_or_comment_survives_redaction(sql, redacted):

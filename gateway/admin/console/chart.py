@@ -5,7 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-KINDS = ("exact", "matched", "related", "refused")
+KINDS = {
+    "exact": "Rewritten: the same rows",
+    "matched": "Rewritten: the same facts under other names",
+    "related": "Rewritten: another quantity that gives the same insight",
+    "refused": "No rewrite ran",
+}
 SPANS = {"1h": 1, "6h": 6, "24h": 24}  # minutes per bar
 BARS = 60
 

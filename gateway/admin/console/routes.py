@@ -16,6 +16,7 @@ from gateway.admin.console import pages
 from gateway.admin.console.context import Context, Fields, Values
 from gateway.admin.console.login import Gate
 from gateway.errors import UserError
+from gateway.rewrite.wording import rounded_down
 
 Page = Callable[[Context, Fields], Awaitable[Values]]
 
@@ -37,6 +38,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["clock"] = lambda time: f"{time[:10]} {time[11:19]}"
+_TEMPLATES.filters["rounded_down"] = rounded_down
 
 
 def console_routes(context: Context, token: str) -> list[BaseRoute]:

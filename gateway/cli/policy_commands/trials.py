@@ -20,6 +20,7 @@ from gateway.policy.verdict import Blocked
 from gateway.rewrite.direct import DirectProber
 from gateway.rewrite.pipeline import Rewriter
 from gateway.rewrite.trial import Trial, try_statement
+from gateway.rewrite.wording import rounded_down
 from gateway.settings import Settings
 from gateway.sql.binding import bind
 from gateway.sql.parse import ParseError
@@ -121,7 +122,8 @@ def _answer(trial: Trial) -> Answer:
         return Answer(trial.result, why, searched=False)
     if best is None or any(best.confidence < obstacle.min_confidence for obstacle in obstacles):
         return Answer(trial.result, why)
-    return Answer(trial.result, why, str(best.grade), best.confidence, ", ".join(best.sources), best.sql)
+    confidence = rounded_down(best.confidence)
+    return Answer(trial.result, why, str(best.grade), confidence, ", ".join(best.sources), best.sql)
 
 
 def _naming_columns(answer: Answer, catalog: Catalog) -> Answer:
