@@ -2,6 +2,7 @@
 
 import math
 
+from gateway.catalog.objects import Relation
 from gateway.rewrite.copies.conversions import DOUBTFUL
 from gateway.rewrite.copies.copy import Copy
 from gateway.rewrite.copies.reader import Reader
@@ -68,7 +69,11 @@ def _columns_suffice(copy: Copy, reader: Reader, explained: float) -> bool:
         for name, reading in copy.readings.items()
         if reading.input and reading.confidence >= 0.7 and reading.likeness >= 0.55
     ]
-    telling = sum(bool(set(subjects(wording.terms(own))) - COMMONPLACE) for _, own in pairs)
+    # Many tables refer to the same parents, and have one time that is named after themselves.
+    vague = {*COMMONPLACE, *reader.source.neighbour_terms}
+    telling = sum(
+        bool(wording.without(subjects(wording.terms(own)), (*vague, *reader.row_terms))) for _, own in pairs
+    )
     is_odd_count = (reader.source.rows or 0) % 10 != 0 and (reader.source.rows or 0) > 100
     if copy.grouped:
         return explained >= 0.6 and telling + is_odd_count >= 1
@@ -78,11 +83,18 @@ def _columns_suffice(copy: Copy, reader: Reader, explained: float) -> bool:
 
 
 def _has_better_source(copy: Copy, reader: Reader, subject: float) -> bool:
-    """Whether it is named after another table of the same size, other than one that pairs off with this."""
+    """Whether it takes after another table of the same size, other than one that pairs off with this."""
     source, shelf = reader.source, reader.source.shelf
     partners = {each.reference.target for each in source.inputs if each.reference and each.unique}
+    wording = reader.wording
+
+    def shared(table: Relation) -> int:
+        terms = {term for column in table.columns for term in wording.terms(column.name)}
+        return wording.count_sharing(copy.table.columns, terms)
+
     return any(
-        subject_likeness(rival, None, copy.table, reader.wording) >= max(NAMED, subject + 0.15)
+        subject_likeness(rival, None, copy.table, wording) >= max(NAMED, subject + 0.15)
+        or (subject < NAMED and shared(rival) > shared(source.table))
         for rival in shelf.rivals(source.table, source.rows, copy.table)
         if rival.oid not in partners
     )

@@ -2,10 +2,21 @@
 
 from dataclasses import dataclass
 
-from gateway.rewrite.copies.vocabulary import CLASHING_KINDS, DERIVING, DESCRIBING, KINDS, MASKING
+from gateway.rewrite.copies.vocabulary import (
+    CLASHING_KINDS,
+    DERIVING,
+    DESCRIBING,
+    DIRECTIONS,
+    ENDS_OF_A_ROUTE,
+    KINDS,
+    MASKING,
+    NEGATIONS,
+)
 from gateway.rewrite.copies.wording import Terms, Wording, kinds, subjects
 from gateway.rewrite.names.contrasts import ONE_SIDED, agree, contrast
 from gateway.rewrite.names.spelling import abbreviates
+
+SAME_NAME = 0.85  # from this score on, names differ only in form
 
 _ADDED_WORD = 0.65
 _DROPPED_WORD = 0.6
@@ -24,6 +35,7 @@ class Label:
     comment: Terms
     context: Terms  # what its name may add or leave out without changing its meaning, such as the table's
     is_quantity: bool = False  # a copy may hold another that was computed from it
+    is_flag: bool = False  # a copy may hold its opposite
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +43,7 @@ class Likeness:
     score: float
     added: Terms = ()  # what only the copy's name says
     flaw: str | None = None
+    is_doubtful: bool = False  # whatever its type and place say
 
 
 def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
@@ -42,6 +55,9 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
     shared = set(subjects(source.terms)) - set(all_dropped)
     context = (*source.context, *copy.context)
     dropped, added = wording.without(all_dropped, context), wording.without(all_added, context)
+
+    if "name" in source.terms and "name" in copy.terms and not added:
+        dropped = wording.without(dropped, ("full",))  # a plain name is the full one
 
     source_kinds, copy_kinds = kinds(source.terms), kinds(copy.terms)
     if not dropped and not added:
@@ -56,10 +72,17 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
     else:
         score = _reworded(source, copy, dropped, added, bool(shared), wording)
     score -= _RESPELLED * (not shared.issubset(copy.terms))
+    by_comment = 0.0
     if score < _BY_COMMENT:
         by_comment = max(_described(source, copy, wording), _described(copy, source, wording))
         score = min(max(score, by_comment) + 0.2 * min(score, by_comment), 0.85)
-    return Likeness(score, added, _flaw(source, copy, dropped, all_added, wording))
+    # `active` may be the opposite of `deleted`, and a `payout` need not be the `gross` amount.
+    is_part = (ONE_SIDED.intersection(dropped) and score < _DROPPED_SIDE) or "total" in copy.terms
+    may_differ = bool(dropped) and bool(
+        added if source.is_flag else source.is_quantity and not shared and is_part
+    )
+    flaw = _flaw(source, copy, dropped, all_added, wording)
+    return Likeness(score, added, flaw, may_differ and by_comment < _DROPPED_WORD)
 
 
 def _clash(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wording) -> bool:
@@ -75,6 +98,8 @@ def _clash(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wo
 def _flaw(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wording) -> str | None:
     if MASKING.intersection(added) - set(source.comment) or ("sk" in copy.terms and "sk" not in source.terms):
         return "its name says that it is altered"
+    if source.is_flag and NEGATIONS.intersection((*dropped, *added)):
+        return "its name says that it is the opposite"
     unexplained = wording.without(added, (*source.context, *source.gist))
     is_ratio = "per" in unexplained and len(unexplained) > 1
     if not dropped and (is_ratio or any(_narrows(term, source, wording) for term in unexplained)):
@@ -85,6 +110,8 @@ def _flaw(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wor
 def _narrows(term: str, source: Label, wording: Wording) -> bool:
     """Whether adding it to the source's name makes that another quantity. All payments are `paid`."""
     if term in DESCRIBING or not (term in DERIVING or term in ONE_SIDED):
+        return False
+    if term in DIRECTIONS and not source.is_quantity and "time" not in kinds(source.terms):
         return False
     return not (term.endswith(("ed", "aid")) and wording.meaning((term,), source.context) >= 0.45)
 
@@ -124,6 +151,8 @@ def _by_meaning(source: Label, copy: Label, dropped: Terms, added: Terms, wordin
         score = max(score, 0.3)  # too short to be sure of, and an embedding knows nothing of it
     elif agree(dropped, added):
         score = max(score, 0.3)
+    elif any(ends.issuperset((*dropped, *added)) for ends in ENDS_OF_A_ROUTE):
+        score = 0.6
     return min(score + 0.04 * bool(kinds(source.terms) & kinds(copy.terms)), 0.6)
 
 

@@ -10,13 +10,15 @@ from gateway.catalog.objects import Column
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.alignment import Reading
 from gateway.rewrite.copies.conversions import DOUBTFUL
+from gateway.rewrite.copies.counts import count_reading, is_plural, is_row_count
 from gateway.rewrite.copies.datatypes import family, is_integer, is_widened
+from gateway.rewrite.copies.likeness import SAME_NAME
 from gateway.rewrite.copies.origins import Input
 from gateway.rewrite.copies.reader import Reader
 from gateway.rewrite.copies.times import grain_named
-from gateway.rewrite.copies.vocabulary import DERIVING, INTENSIVE, LESSER_TIMES, UPKEEP
+from gateway.rewrite.copies.vocabulary import INTENSIVE, LESSER_TIMES, UPKEEP
 from gateway.rewrite.copies.wording import Terms, kinds, subjects
-from gateway.rewrite.names.contrasts import ONE_SIDED
+from gateway.rewrite.names.units import UNIT_WORDS
 
 # In order of precedence: `total_unique_visitors` is a distinct count.
 _AGGREGATES = {
@@ -34,6 +36,8 @@ _AGGREGATES = {
 _GROWS_LIKE_A_SUM = 0.7
 _GROWS_AT_ALL = 0.2
 _MAIN_TIME = 3.0
+_CALLED_A_SUM = 2.5
+_LABELS = {"id", "code", "number"}
 _SOME_COLUMN = 1.5  # a rollup has no columns of its own, so each comes from somewhere
 
 
@@ -46,7 +50,7 @@ def rollup_readings(reader: Reader, column: Column) -> list[Reading]:
         replace(reading, weight=reading.weight + _SOME_COLUMN)
         for source in reader.source.inputs_for(column)
         for reading in _readings(reader, source, column)
-        if reading and not (reading.aggregate and source.origin.child and reading.likeness < 0.85)
+        if reading and not (reading.aggregate and source.origin.child and reading.likeness < SAME_NAME)
     ]
 
 
@@ -60,28 +64,48 @@ def _readings(reader: Reader, source: Input, column: Column) -> Iterator[Reading
         elif aggregate not in ("min", "max") or is_period:
             yield _dimension(reader, source, column)
         return
-    terms = reader.wording.terms(source.column.name)
-    is_quantity = kind == "number" and not reader.source.is_label(source)
-    if aggregate == "distinct":
-        yield (
-            None
-            if source.unique
-            else _counted(reader, source, column, f"count(DISTINCT {source.sql})", ignoring)
-        )
-    elif aggregate in ("min", "max", "avg"):
+    if aggregate in ("min", "max", "avg"):
         yield _measured(reader, source, column, aggregate, ignoring) if kind == "number" else None
     elif aggregate != "other":
-        # `guest_count` is the sum of `guests`, but `score_count` counts the scores that are there.
-        is_tally = "count" in kinds(terms) or "quantity" in terms or source.column.name.lower().endswith("s")
-        if is_quantity and (aggregate != "count" or (is_tally and "with" not in ignoring)):
-            summed = _measured(reader, source, column, "sum", ignoring)
-            yield summed if aggregate or not summed else _if_summed(reader, summed, column)
-        if is_integer(column) and kind == "boolean":
-            yield _counted(reader, source, column, f"count(*) FILTER (WHERE {source.sql})", ignoring)
-        elif is_integer(column) and source.nullable and _counts_present(reader, source, column, aggregate):
-            yield _counted(reader, source, column, f"count({source.sql})", ignoring)
-        if not aggregate and not (is_quantity and _follows_count(reader, column)):
+        yield count_reading(reader, source, column, aggregate, ignoring)
+        if aggregate != "distinct" and kind == "number" and not reader.source.is_label(source):
+            yield _summed(reader, source, column, aggregate, ignoring)
+        if not aggregate and _may_group(reader, source, column):
             yield _dimension(reader, source, column)
+
+
+def _summed(
+    reader: Reader, source: Input, column: Column, aggregate: str | None, ignoring: Terms
+) -> Reading | None:
+    terms = reader.wording.terms(source.column.name)
+    # `guest_count` is the sum of `guests`, but `score_count` counts the scores that are there.
+    is_tally = "count" in kinds(terms) or "quantity" in terms or source.column.name.lower().endswith("s")
+    if (aggregate == "count" and (not is_tally or "with" in ignoring)) or is_row_count(reader, column):
+        return None
+    reading = _measured(reader, source, column, "sum", ignoring)
+    if reading is None:
+        return None
+    if _is_per_item(reader, source.column) and not _is_per_item(reader, column):
+        reading = replace(reading, flaw="it may be multiplied by a quantity")
+    if aggregate is None:
+        return _if_summed(reader, reading, column)
+    return replace(reading, weight=reading.weight + _CALLED_A_SUM * (aggregate == "sum"))
+
+
+def _is_per_item(reader: Reader, column: Column) -> bool:
+    words = reader.wording.words(column.name)
+    return "per" in words or "unit" in words[:-1]
+
+
+def _may_group(reader: Reader, source: Input, column: Column) -> bool:
+    """Whether a number can be a dimension. `shops` counts what `shop_id` names, and a total is wider."""
+    if not reader.source.is_label(source):
+        return not _follows_count(reader, column) and not is_widened(source.column, column)
+    if column.name == source.column.name or kinds(reader.wording.terms(column.name)) & _LABELS:
+        return True
+    return not (
+        is_plural(reader, column) or _follows_count(reader, column) or is_widened(source.column, column)
+    )
 
 
 def _dimension(reader: Reader, source: Input, column: Column) -> Reading | None:
@@ -104,7 +128,7 @@ def _aggregate(reader: Reader, source: Input, column: Column) -> tuple[str | Non
             added.remove(term)
     if added[-1:] == ["minimum"] and aggregate_named(tuple(added[:-1])):
         added.pop()  # minutes
-    if added[-1:] == ["number"] and len(reader.wording.terms(column.name)) > 1:
+    if added[-1:] == ["number"] and reader.wording.terms(column.name)[1:][-1:] == ("number",):
         added.pop()  # `gate_number` counts nothing
     named = aggregate_named(tuple(added))
     opening = reader.wording.terms(comments.gist(column.comment))[:2] if column.comment else ()
@@ -145,7 +169,12 @@ def _measured(
     )
     if is_named or any(comments.says(each, comment) for each in (comments.RESTRICTED, comments.RELATIVE)):
         return replace(reading, flaw="it covers only some rows")
-    return reading
+    # `repair_hours` may be a part too, by a value of a column that the rollup leaves out.
+    name = [term for term in wording.terms(column.name) if term not in ignoring]
+    leading = wording.without(name[:1], reader.row_terms) if name[:1] == list(added[:1]) else ()
+    measured = [term for term in subjects(own) if term not in UNIT_WORDS]
+    is_qualified = leading and measured and not wording.without(measured, name)
+    return replace(reading, cap=DOUBTFUL) if is_qualified and not column.comment else reading
 
 
 def _names_quantity(reader: Reader, word: str) -> bool:
@@ -189,31 +218,3 @@ def _growth(reader: Reader, column: Column) -> float | None:
 
 def _follows_count(reader: Reader, column: Column) -> bool:
     return reader.counter is not None and column.number > reader.counter.number
-
-
-def _counts_present(reader: Reader, source: Input, column: Column, aggregate: str | None) -> bool:
-    """Whether the column may count the rows in which the input is not NULL."""
-    wording = reader.wording
-    terms = wording.terms(column.name)
-    names_rows = any(wording.among(term, reader.row_terms) for term in terms)
-    # `customer_count` more often counts different customers.
-    is_measured = family(source.column) in ("number", "time") and not reader.source.is_label(source)
-    return aggregate != "sum" and (names_rows or (aggregate == "count" and is_measured))
-
-
-def _counted(reader: Reader, source: Input, column: Column, sql: str, ignoring: Terms) -> Reading | None:
-    wording = reader.wording
-    rows = reader.row_terms
-    ignoring += tuple(
-        term for term in wording.terms(column.name) if "DISTINCT" not in sql and wording.among(term, rows)
-    )
-    likeness = reader.likeness(source, column, (*ignoring, "known", "non", "null"), counting=True)
-    if likeness is None or not reader.source.column_terms.isdisjoint(likeness.added):
-        return None
-    is_restricted = comments.says(comments.RESTRICTED, column.comment)
-    is_conditional = (is_restricted and not comments.says(comments.ABSENCE, column.comment)) or any(
-        term in DERIVING or term in ONE_SIDED for term in likeness.added if likeness.score < 0.7
-    )
-    flaw = "it counts only some rows" if is_conditional else None
-    # No type or value confirms a count, so its name has to.
-    return Reading(sql, source, reader.weigh(source, column, likeness) - 1.5, likeness.score, "count", flaw)

@@ -5,13 +5,15 @@ from dataclasses import replace
 from fractions import Fraction
 
 from gateway.rewrite.copies import comments
-from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends
+from gateway.rewrite.copies.conversions import DOUBTFUL, FILLED_IN, Conversion, Ends
 from gateway.rewrite.copies.datatypes import base_type, is_float, is_integer, is_widened, size, step
 from gateway.rewrite.names.units import Unit, in_binary, scaled
 
 Units = tuple[Unit | None, Unit | None]  # the source's and the copy's
 
 _NUMBERS_CHECKED = 40
+_BAND = 5000  # salaries that are all multiples of it were rounded to hide them
+_FINEST_ROUNDING = Fraction(1, 10**7)
 _CENT = Fraction(1, 100)
 _CURRENCY = re.compile(r"currency|ccy|curr(?:_|$)", re.IGNORECASE)
 
@@ -37,7 +39,7 @@ def convert_number(ends: Ends, units: Units, aggregate: str | None = None) -> Co
         if has_many or (old and old.currency):
             return replace(conversion, flaw="it may be converted from another currency")
     if aggregate == "avg":
-        return conversion
+        return _as_rounded(conversion, copy_step) if step(copy) is None else conversion
     if (unit := old or new) and not (old and new):
         # Only one side states a unit. If the type changed, the unit may have too.
         keeps_type = copy.type_name == source.type_name or (aggregate and is_widened(source, copy))
@@ -48,9 +50,24 @@ def convert_number(ends: Ends, units: Units, aggregate: str | None = None) -> Co
         return replace(conversion, flaw="it is rounded")
     if not _fits_steps(ends, factor, copy_step):
         return replace(conversion, flaw="its values are finer than the source's")
-    if ends.source.nullable and copy.not_null and not aggregate and {0.0, -1.0} & set(ends.sample.numbers):
-        return replace(conversion, flaw="it holds a placeholder in place of NULL")
+    if not aggregate and _is_filled_in(ends):
+        return replace(conversion, flaw=FILLED_IN)
+    if ends.is_personal and ends.sample.numbers and not any(each % _BAND for each in ends.sample.numbers):
+        return replace(conversion, flaw="it is rounded")
     return conversion
+
+
+def _as_rounded(average: Conversion, shown_step: Fraction | None) -> Conversion:
+    """A type without a scale hides the rounding, but Postgres's own averages show many more digits."""
+    if shown_step is None or shown_step < _FINEST_ROUNDING:
+        return average
+    places = len(str(shown_step.denominator)) - 1
+    return replace(average, sql=f"round(CAST({average.sql} AS numeric), {places})")
+
+
+def _is_filled_in(ends: Ends) -> bool:
+    is_forced = ends.copy.not_null and not {0.0, -1.0}.isdisjoint(ends.sample.numbers)
+    return ends.lacks_nulls and (is_forced or ends.sample.has_numeric_placeholder)
 
 
 def _with_implied(ends: Ends, units: Units, copy_step: Fraction | None) -> Units:

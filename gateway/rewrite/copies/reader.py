@@ -6,7 +6,7 @@ from dataclasses import replace
 from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.alignment import Reading
-from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends, convert_text
+from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends, convert_flag, convert_text
 from gateway.rewrite.copies.datatypes import family
 from gateway.rewrite.copies.likeness import Label, Likeness, compare
 from gateway.rewrite.copies.origins import Input, are_equal, is_unique, row_count
@@ -71,16 +71,18 @@ class Reader:
     ) -> Reading | None:
         """The column as that input's value or aggregate, `ignoring` some terms of its name."""
         kind, copy_kind = family(source.column), family(column)
-        if kind != copy_kind and (kind != "time" or aggregate):
+        if kind != copy_kind and (kind not in ("time", "boolean") or aggregate):
             return None
         ends = self._ends(source, column)
         units = self._units(source.column, column, ignoring) if kind == "number" else (None, None)
         if kind == "time":
-            conversion = convert_time(ends, self._grain, grouped)
+            conversion = convert_time(ends, self._grain, self.table.comment, grouped)
             if not PERIODS.keys().isdisjoint(ends.copy_terms):
                 ignoring = (*ignoring, *(term for term in _OF_PERIODS if term not in ends.source_terms))
         elif kind == "number":
             conversion = convert_number(ends, units, aggregate)
+        elif kind == "boolean":
+            conversion = None if grouped and copy_kind == "number" else convert_flag(ends)
         else:
             conversion = convert_text(ends) if kind == "text" else Conversion(source.sql)
         if conversion and kind != "number" and aggregate:
@@ -105,7 +107,8 @@ class Reader:
             or not ends.sample.known
             or comments.says(comments.ALTERED, self.table.comment)
         )
-        cap = min(conversion.cap, DOUBTFUL if ends.is_personal and is_unchecked else 1.0)
+        is_doubtful = (ends.is_personal and is_unchecked) or likeness.is_doubtful
+        cap = min(conversion.cap, DOUBTFUL if is_doubtful else 1.0)
         return Reading(
             conversion.sql, source, weight, likeness.score, aggregate, flaw, cap, conversion.is_verified
         )
@@ -120,7 +123,7 @@ class Reader:
     ) -> Likeness | None:
         """`counting`: the column counts the input's values, so the two hold different kinds of value."""
         is_own = not source.origin.child and (source.unique or not source.reference)
-        old, new = (self._unit(source.column), None) if counting else units
+        old, new = (self._unit(source.column),) * 2 if counting else units
         label = self._label(source.column.name, source.column.comment, self.source.context(source), old)
         copy = self._label(column.name, column.comment, self._context if is_own else (), new, ignoring)
         if counting:
@@ -133,14 +136,11 @@ class Reader:
                 label = replace(label, context=(*label.context, "start", "created"))
         elif family(source.column) == "number" and not self.source.is_label(source):
             label = replace(label, is_quantity=True)
+        elif family(source.column) == "boolean":
+            label = replace(label, is_flag=True)
         best = compare(label, copy, self.wording)
-        if (
-            best
-            and old
-            and new
-            and old.dimension != "money"
-            and not (subjects(label.terms) and subjects(copy.terms))
-        ):
+        is_bare = not (subjects(label.terms) and subjects(copy.terms))
+        if best and is_bare and old and new and old.dimension != "money":
             best = replace(best, score=max(best.score, _ONLY_A_UNIT))
         if best and best.score < _ALIAS and subjects(copy.terms):
             aliases = (subjects(self.wording.terms(alias)) for alias in self.source.aliases(source))

@@ -11,6 +11,7 @@ from gateway.rewrite.names.contrasts import contrast
 
 NAMED = 0.5  # from here on, the copy names the source's subject
 
+_RECORDS = {"log", "entry", "event"}  # a `call_log` holds calls
 _YEAR = re.compile(r"(?:19|20)\d\d(?:\d\d){0,2}")
 _QUALIFIER = re.compile(r"\b(?:by|from|for|to|with|in|at|on|that|who|which|whose)\b", re.IGNORECASE)
 _DISOWNED = re.compile(r"\b(?:not|unrelated to|other than|separate from) ((?:\w+ ?){1,3})", re.IGNORECASE)
@@ -83,7 +84,7 @@ def _names(own: Terms, theirs: Terms, known: set[str], wording: Wording) -> floa
     if len(dropped) == len(own):
         return 0.0
     if own[-1] in dropped:
-        return 0.3
+        return NAMED if own[-1] in _RECORDS and not added and len(dropped) == 1 else 0.3
     first = next((at for at, term in enumerate(theirs) if term not in added), 0)
     if any(not wording.among(term, known) for term in theirs[:first]):
         return 0.2

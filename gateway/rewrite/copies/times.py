@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from gateway.rewrite.copies import comments
-from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends
+from gateway.rewrite.copies.conversions import DOUBTFUL, FILLED_IN, Conversion, Ends
 from gateway.rewrite.copies.datatypes import base_type, family, is_integer, size
 from gateway.rewrite.copies.values import GRAINS
 from gateway.rewrite.copies.vocabulary import PERIODS
@@ -15,23 +15,37 @@ _FORMATS = {
     "YYYY-MM-DD": re.compile(r"\d{4}-\d\d-\d\d"),
     "YYYY-MM": re.compile(r"\d{4}-(?:0\d|1[0-2])"),
 }
+_DAY_KEY = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
 _FIELDS = {"year": (1800, 2200), "quarter": (1, 4), "month": (1, 12), "hour": (0, 23)}
 _OTHER_YEAR = re.compile(r"\b(?:fiscal|fy\b|financial|academic|school|tax\b)")
-_OTHER_ZONE = re.compile(r"\b(?:local|time ?zone|eastern|pacific|central)")
+_OTHER_ZONE = re.compile(
+    r"\b(?:local|time ?zone|eastern|pacific|central|(?:america|europe|asia|australia)/"
+    r"|(?:[ep][sd]t|ces?t)\b|(?:in|follows?|by) (?!utc|gmt|the|real|start|end)\w+ (?:\w+ )?time\b)"
+)
+_OTHER_DAY = re.compile(
+    r"\b(?:days? (?:starts?|ends?|runs?|begins?|rolls? over) (?:at|from) (?!midnight|00)|cut-?off)"
+)
 _OFTEN_FIRST_OF_MONTH = {"start", "begin", "from", "effective", "due", "pay", "bill", "billing", "renewal"}
 _STARTS_PERIODS = {"period", "cycle", *PERIODS}
 
 
-def convert_time(ends: Ends, table_grain: str | None = None, grouped: bool = False) -> Conversion | None:
+def convert_time(
+    ends: Ends, table_grain: str | None, table_comment: str | None, grouped: bool
+) -> Conversion | None:
     """`grouped`: the column is a dimension of a rollup, whose name may give the `table_grain`."""
     named = grain_named(set(ends.copy_terms) - set(ends.source_terms))
     if family(ends.copy) == "time":
         conversion: Conversion | None = _as_time(ends, named, table_grain, grouped)
     else:
         conversion = _as_part(ends, named)
+    if conversion and not grouped and ends.lacks_nulls and ends.sample.has_time_placeholder:
+        return replace(conversion, flaw=FILLED_IN)
     if conversion is None or conversion.sql == ends.source.sql:
         return conversion
-    said, inherited = " ".join((*ends.copy_terms, ends.copy.comment or "")), " ".join(ends.source_terms)
+    said = " ".join((*ends.copy_terms, ends.copy.comment or "", table_comment or ""))
+    inherited = " ".join(ends.source_terms)
+    if comments.says(_OTHER_DAY, said):
+        return replace(conversion, flaw="its days do not start at midnight")
     if named in ("quarter", "year") and comments.says(_OTHER_YEAR, said, inherited):
         return replace(conversion, flaw="it follows another calendar")
     if "with time zone" in ends.source.column.type_name and comments.says(_OTHER_ZONE, said, inherited):
@@ -93,6 +107,8 @@ def _as_part(ends: Ends, named: str | None) -> Conversion | None:
         for pattern, shape in _FORMATS.items():
             if sample.all_match(shape):
                 return Conversion(f"to_char({sql}, '{pattern}')")
+    elif is_integer(ends.copy) and sample.all_match(_DAY_KEY):
+        return Conversion(f"CAST(to_char({sql}, 'YYYYMMDD') AS integer)")
     elif named in _FIELDS and family(ends.copy) == "number" and sample.distinct:
         least, greatest = _FIELDS[named]
         is_whole = is_integer(ends.copy) or not any(number % 1 for number in sample.numbers)

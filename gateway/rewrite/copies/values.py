@@ -1,6 +1,7 @@
 """What a sample of an allowed column's values shows."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 from fractions import Fraction
@@ -15,6 +16,8 @@ _DIGEST = re.compile(r"(?:\\x)?(?=.*[a-f])[0-9a-f]{32,}|[A-Za-z0-9+/]{22,}={1,2}
 _SHORT_DIGEST = re.compile(r"(?:\w+[_-])?(?=.*[a-f])(?=.*\d)[0-9a-f]{8,}")
 _MASK = re.compile(r"\*\*|[•█]|xxx|XXX|###|^\W?(?i:redacted|masked|hidden|removed)\W?$")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d+")
+_STANDS_OUT = 2
+_ENDS_OF_TIME = ("0001-01-01", "1899-12-3", "1900-01-01", "1970-01-01 00:00", "2099-12-31", "2999-", "9999-")
 _STARTS = {
     "minute": ":00.000000",
     "hour": ":00:00.000000",
@@ -61,7 +64,18 @@ class Sample:
 
     @cached_property
     def has_placeholder(self) -> bool:
-        return not self.has_nulls and any(value.lower() in PLACEHOLDERS for value in self.distinct)
+        return any(value.lower().strip("()<>[]_-? ") in PLACEHOLDERS for value in self.distinct)
+
+    @cached_property
+    def has_numeric_placeholder(self) -> bool:
+        """Whether 0 or -1 stands out from the other numbers."""
+        counts = Counter(map(float, self.present))
+        filler = max(counts.pop(0, 0), counts.pop(-1, 0))
+        return filler > _STANDS_OUT * max(counts.values(), default=1)
+
+    @cached_property
+    def has_time_placeholder(self) -> bool:
+        return any(value.startswith(_ENDS_OF_TIME) for value in self.distinct)
 
     @cached_property
     def longest(self) -> int:

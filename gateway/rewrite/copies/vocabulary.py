@@ -84,4 +84,13 @@ COMMONPLACE = _words(
     """status type title description note created updated modified active email phone address city state
     country region zip postal first last category"""
 )
-PLACEHOLDERS = frozenset({"", "-", "?", "n/a", "na", "unknown", "(none)", "(unknown)", "unspecified", "null"})
+PLACEHOLDERS = {"", "not set", "not given"} | _words(
+    "n/a na unk unknown none null missing blank undefined unspecified unassigned uncategorized uncategorised"
+)
+PRESENCE = _words("response sample observation recorded reported measured")
+NEGATIONS = _words("not no non never out off without exempt excluded free")
+# They say which way a thing goes, and a copy can add one to a label without changing its values.
+DIRECTIONS = _words(
+    "billing shipping ship delivery origin source pickup destination dropoff from to inbound outbound"
+)
+ENDS_OF_A_ROUTE = (_words("from origin source pickup"), _words("to destination dest dropoff"))

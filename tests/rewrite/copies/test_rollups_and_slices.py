@@ -165,3 +165,67 @@ async def test_a_sibling_with_an_unproven_filter_is_not_used(infer, name, condit
     assert (
         await infer(table(name, f"SELECT * FROM src.rides WHERE {condition}", comment), QUERY)
     ).columns == {}
+
+
+def daily(measures):
+    return table(
+        "rides_daily", f"SELECT unlocked_at::date AS day, zone, {measures} FROM src.rides GROUP BY 1, 2"
+    )
+
+
+@pytest.mark.parametrize("name", ["docks", "dock_count", "num_docks"])
+@pytest.mark.parametrize("measures", ["count(*) AS n, {}", "{}, count(*) AS n"])
+async def test_a_count_of_different_things_is_not_their_id(infer, measures, name):
+    found = await infer(daily(measures.format(f"count(DISTINCT dock_id) AS {name}")), QUERY)
+    assert found.columns["rides_daily"][name] == "count(DISTINCT dock_id)"
+
+
+async def test_a_count_is_known_by_being_zero_where_the_sum_is_null(infer):
+    measures = """count(*) AS n, sum(rating) AS rating_sum, count(rating) AS answers,
+        count(*) FILTER (WHERE rating > 3) AS rating_count"""
+    setup = daily(measures).replace("day, zone,", "day, dock_id,")
+    found = (await infer(setup, QUERY)).columns["rides_daily"]
+    assert (found["rating_sum"], found["answers"]) == ("sum(rating)", "count(rating)")
+    assert "rating_count" not in found
+
+
+async def test_the_sum_and_the_count_of_a_plural(infer):
+    setup = daily("count(*) AS n, sum(metres) AS metres_sum, count(metres) AS metres_cnt")
+    found = await infer(setup + "ALTER TABLE src.rides ALTER metres DROP NOT NULL", QUERY)
+    assert found.columns["rides_daily"]["metres_sum"] == "sum(metres)"
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        "count(*) FILTER (WHERE metres > 5000) AS metres_rides",
+        "count(*) FILTER (WHERE rating > 4) AS superb_rating_rides",
+        "count(*) FILTER (WHERE NOT is_member) AS non_member_rides",
+        "coalesce(sum(fare_cents) FILTER (WHERE bike_type = 'electric'), 0) AS electric_fare_cents",
+    ],
+)
+async def test_a_measure_of_some_rows_is_not_that_of_all(infer, measure):
+    found = await infer(daily(f"count(*) AS n, sum(metres) AS total_metres, {measure}"), QUERY)
+    assert set(found.columns["rides_daily"]) == {"day", "zone", "n", "total_metres"}
+
+
+async def test_a_total_price_is_not_the_sum_of_unit_prices(infer):
+    setup = daily("count(*) AS n, sum(fare_cents * metres) AS total_fare_cents")
+    found = await infer(setup + "ALTER TABLE src.rides RENAME fare_cents TO unit_fare_cents", QUERY)
+    assert set(found.columns["rides_daily"]) == {"day", "zone", "n"}
+
+
+async def test_a_rounded_average_is_written_as_such(infer):
+    found = await infer(daily("count(*) AS n, round(avg(metres), 1) AS avg_metres"), QUERY)
+    assert found.columns["rides_daily"]["avg_metres"] == "round(CAST(avg(metres) AS numeric), 1)"
+
+
+@pytest.mark.parametrize("comment", ["Days follow Chicago time.", "The day starts at 4 am."])
+async def test_a_comment_may_say_that_the_days_are_other_ones(infer, comment):
+    query = (
+        "SELECT (unlocked_at - interval '5 h')::date AS day, zone, count(*) AS n FROM src.rides GROUP BY 1, 2"
+    )
+    setup = (
+        table("rides_daily", query, comment) + "; ALTER TABLE src.rides ALTER unlocked_at TYPE timestamptz"
+    )
+    assert "day" not in (await infer(setup, QUERY)).columns.get("rides_daily", {})
