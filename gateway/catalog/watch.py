@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 
@@ -24,7 +23,10 @@ logger = logging.getLogger(__name__)
 class CatalogWatch:
     """One database. It is polled while it has users; in between it keeps its snapshot, but no connection."""
 
+    catalog: Catalog  # from the first poll on, before which no watch is handed out
+
     def __init__(self, url: str, database: str | None) -> None:
+        self.healthy = True
         self._loader = Loader()
         self._polling = ServicePool(url, database, 1)
         self._lending = ServicePool(url, database, _LENT_CONNECTIONS)
@@ -34,18 +36,8 @@ class CatalogWatch:
         self._wanted = asyncio.Event()
         self._waiters: list[asyncio.Future[Catalog]] = []
         self._current = False  # it is being polled, and the last poll succeeded
-        self._failing_since: float | None = None
+        self._grace: asyncio.TimerHandle | None = None  # since polls began to fail
         self._patience = PATIENCE_SECONDS
-
-    @property
-    def catalog(self) -> Catalog:
-        assert self._loader.catalog is not None, "only an opened watch is handed out"
-        return self._loader.catalog
-
-    @property
-    def healthy(self) -> bool:
-        since = self._failing_since
-        return since is None or time.monotonic() - since < UNHEALTHY_AFTER_SECONDS
 
     @property
     def resting(self) -> bool:
@@ -61,7 +53,7 @@ class CatalogWatch:
         return await waiter
 
     def subscribe(self, callback: Callable[[], object]) -> Callable[[], object]:
-        """Calls back, without arguments, after `catalog` has changed. Returns what ends that."""
+        """Calls back, without arguments, as `catalog` or `healthy` changes. Returns what ends that."""
         return self._subscribers.add(callback)
 
     def connection(self) -> AbstractAsyncContextManager[Connection]:
@@ -101,23 +93,30 @@ class CatalogWatch:
             self._settle(len(self._waiters), UserError("the gateway is shutting down"))
 
     async def _answer(self, waiting: int) -> None:
-        before = self._loader.catalog
+        before: Catalog | None = getattr(self, "catalog", None)
         try:
             catalog = await self._poll()
         except UserError as error:
-            if self._failing_since is None:
-                self._failing_since = time.monotonic()
+            if self._grace is None:
+                self._grace = asyncio.get_running_loop().call_later(UNHEALTHY_AFTER_SECONDS, self._fall_ill)
                 if before is not None:
                     logger.warning("%s; trying again", error)
             self._current = False
             self._settle(waiting, error)
             return
-        if before is not None and self._failing_since is not None:
-            logger.info("following the catalog of %s again", catalog.database)
-        self._current, self._failing_since = True, None
-        if catalog is not before:
+        if self._grace is not None:
+            self._grace.cancel()
+            if before is not None:
+                logger.info("following the catalog of %s again", catalog.database)
+        self._current, self._grace = True, None
+        if catalog is not before or not self.healthy:
+            self.catalog, self.healthy = catalog, True
             self._subscribers.notify()
         self._settle(waiting, catalog)
+
+    def _fall_ill(self) -> None:
+        self.healthy = False
+        self._subscribers.notify()
 
     async def _poll(self, retry: bool = True) -> Catalog:
         deadline = asyncio.get_running_loop().call_later(self._patience, self._give_up)

@@ -5,6 +5,7 @@ import struct
 HEADER_SIZE = 5
 
 read_length = struct.Struct("!I").unpack_from
+read_header = struct.Struct("!BI").unpack_from
 _pack_header = struct.Struct("!BI").pack
 
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from gateway.wire import backend, frontend
 from gateway.wire.backend import COPY_DATA, DATA_ROW, ERROR, READY
-from gateway.wire.frames import HEADER_SIZE, ProtocolError, read_length
+from gateway.wire.frames import HEADER_SIZE, ProtocolError, read_header
 
 
 class Result(Enum):
@@ -39,9 +39,22 @@ _LAST_REPLIES: dict[int, frozenset[int]] = {
     frontend.QUERY: frozenset({READY}),
     frontend.FUNCTION_CALL: frozenset({READY}),
 }
-_UNASKED: tuple[int, frozenset[int], None] = (0, frozenset(), None)
 _ROWS = frozenset({DATA_ROW, COPY_DATA})
-_NOTEWORTHY = frozenset({ERROR, backend.PARAMETER_STATUS, backend.NOTIFICATION, backend.COPY_IN})
+_DULL = frozenset(range(256)) - {
+    ERROR,
+    READY,
+    backend.PARAMETER_STATUS,
+    backend.NOTIFICATION,
+    backend.COPY_IN,
+}
+
+# A message's type, the replies that pass by unseen, those that end its answer, and who wants the others.
+_Awaited = tuple[int, frozenset[int], frozenset[int], Watch | None]
+
+_UNWATCHED: dict[int, _Awaited] = {
+    kind: (kind, _DULL - last, last, None) for kind, last in _LAST_REPLIES.items()
+}
+_UNASKED: _Awaited = (0, _DULL, frozenset(), None)
 
 
 class ReplyStream:
@@ -50,16 +63,16 @@ class ReplyStream:
         self.status = backend.IDLE
         self.skipping = False  # until the client sends a Sync
         self.copying_in = False
-        self.awaited: deque[tuple[int, frozenset[int], Watch | None]] = deque()
+        self.awaited: deque[_Awaited] = deque()
         self._screen_error = screen_error
         self._held = bytearray()
         self._wanted = 0
-        self._row_remainder = 0
+        self._remainder = 0
 
     @property
     def between_messages(self) -> bool:
         """Whether the client could be sent a message of our own now."""
-        return not self._row_remainder
+        return not self._remainder
 
     def expect(self, kind: int, watch: Watch | None = None) -> None:
         """Notes that a message of this type goes to the server."""
@@ -68,34 +81,38 @@ class ReplyStream:
                 _finish(watch, Result.SKIPPED)
                 return
             self.skipping = False
-        self.awaited.append((kind, _LAST_REPLIES[kind], watch))
+        if watch is None:
+            self.awaited.append(_UNWATCHED[kind])
+        else:
+            unseen = frozenset() if watch.takes_rows else _ROWS
+            self.awaited.append((kind, unseen, _LAST_REPLIES[kind], watch))
 
     def feed(self, data: bytes) -> bytes:
-        """Returns the bytes for the client. Rows stream through; other messages wait until they are whole."""
+        """Returns the bytes for the client. Only a message that must be read waits until it is whole."""
         if self._held:
             self._held += data
             if len(self._held) < self._wanted:
                 return b""
             data, self._held = bytes(self._held), bytearray()
-        position, end, awaited = self._row_remainder, len(data), self.awaited
+        position, end, awaited = self._remainder, len(data), self.awaited
         pieces: list[bytes] = []
         copied = 0
         last_header = end - HEADER_SIZE
         while position <= last_header:
-            kind = data[position]
-            stop = position + 1 + read_length(data, position + 1)[0]
-            _, last_replies, watch = awaited[0] if awaited else _UNASKED
-            if kind in _ROWS and (watch is None or not watch.takes_rows):
-                while stop <= last_header and data[stop] == kind:
-                    stop += 1 + read_length(data, stop + 1)[0]
+            _, unseen, last_replies, watch = awaited[0] if awaited else _UNASKED
+            kind, size = read_header(data, position)
+            while kind in unseen and (after := position + size + 1) <= last_header:
+                position = after
+                kind, size = read_header(data, position)
+            stop = position + size + 1
+            if kind in unseen:
+                pass
             elif stop > end:
-                self._wanted = stop - position
+                self._wanted = size + 1
                 break
-            elif watch is None and kind not in _NOTEWORTHY and kind != READY:
-                if kind in last_replies:
-                    awaited.popleft()
             elif watch is None and kind in last_replies:
-                self.status = data[stop - 1]
+                if kind == READY:
+                    self.status = data[stop - 1]
                 awaited.popleft()
             else:
                 pieces += (data[copied:position], self._follow(kind, data[position:stop]))
@@ -104,17 +121,17 @@ class ReplyStream:
         else:
             self._wanted = HEADER_SIZE
         if position >= end:
-            self._row_remainder = position - end
+            self._remainder = position - end
             if not copied:
                 return data
         else:
-            self._row_remainder = 0
+            self._remainder = 0
             self._held += data[position:]
         pieces.append(data[copied:position])
         return b"".join(pieces)
 
     def _follow(self, kind: int, message: bytes) -> bytes:
-        _, last_replies, watch = self.awaited[0] if self.awaited else _UNASKED
+        _, _, last_replies, watch = self.awaited[0] if self.awaited else _UNASKED
         if kind == backend.PARAMETER_STATUS:
             name, value = backend.read_parameter_status(message)
             self.parameters[name] = value
@@ -143,9 +160,9 @@ class ReplyStream:
         return message
 
     def _skip_to_sync(self) -> None:
-        _finish(self.awaited.popleft()[2], Result.FAILED)
+        _finish(self.awaited.popleft()[-1], Result.FAILED)
         while self.awaited and self.awaited[0][0] != frontend.SYNC:
-            _finish(self.awaited.popleft()[2], Result.SKIPPED)
+            _finish(self.awaited.popleft()[-1], Result.SKIPPED)
         self.skipping = not self.awaited
 
 

@@ -36,6 +36,11 @@ class RequestStream:
         for kind in (frontend.QUERY, frontend.PARSE):
             self._limits[kind] = max_statement_bytes + HEADER_SIZE + 1
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the next byte begins a message, and all before it have been taken."""
+        return not (self.inbox or self._held or self._remaining or self._broken)
+
     def feed(self, data: bytes) -> None:
         if self._held:
             self._held += data

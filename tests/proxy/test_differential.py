@@ -2,6 +2,7 @@
 
 import os
 import random
+import time
 
 import pytest
 
@@ -65,6 +66,7 @@ def random_messages(rng):
             whole,
             [*whole, SYNC],
             [*whole[1:], SYNC],
+            [parse(sql, name), SYNC, *whole[1:], SYNC, bind(name), execute(), SYNC],
             # Not the unnamed portal: executing the one that a failed Query left behind can crash the server.
             [rng.choice([parse(sql, name), bind(name, portal), describe("P", "p"), execute("p")])],
             [
@@ -94,21 +96,48 @@ def comparable(message):
     return message
 
 
-def replies_to(client, messages, rng):
-    data = b"".join([*messages, SYNC, frame(frontend.TERMINATE)])
+def cut_anywhere(client, messages, rng):
+    data = b"".join([*messages, frame(frontend.TERMINATE)])
     cuts = sorted(rng.sample(range(len(data)), 12))
     for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True):
         client.send(data[start:end])
-    replies = client.until("")
+    return client.until("")
+
+
+def cycle_by_cycle(client, messages, rng):
+    """As drivers do it."""
+    replies, cycle = [], []
+    for message in messages:
+        cycle.append(message)
+        if message[0] in (frontend.SYNC, frontend.QUERY):
+            replies += client.ask(*cycle)
+            cycle = []
+    return replies
+
+
+def replies_to(client, send, messages, rng):
+    replies = send(client, [*messages, SYNC], rng)
     # Within a message of several statements, the server reports a changed setting only at the end.
     return [comparable(message) for message in replies if message[0] != backend.PARAMETER_STATUS]
 
 
+@pytest.mark.parametrize("send", [cut_anywhere, cycle_by_cycle])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_replies_are_those_of_postgres(office, postgres, wire, seed):
+def test_replies_are_those_of_postgres(office, postgres, wire, seed, send):
     rng = random.Random(seed)
     messages = [query("CREATE TEMP TABLE temporary (id int UNIQUE DEFERRABLE INITIALLY DEFERRED)")]
     for _ in range(120):
         messages += random_messages(rng)
     direct = wire(postgres.port).log_in(office.database.name)
-    assert replies_to(wire(office), messages, rng) == replies_to(direct, messages, rng)
+    assert replies_to(wire(office), send, messages, rng) == replies_to(direct, send, messages, rng)
+
+
+def test_a_known_query_is_skipped_after_an_error_without_sync(office, wire):
+    client = wire(office)
+    client.query("SELECT 1")
+    client.send(parse("SELECT nothing"), FLUSH, query("SELECT 2"))
+    assert client.until("E").kinds == "E"
+    client.send(query("SELECT 3"))
+    time.sleep(0.1)  # so that it arrives alone
+    assert client.ask(SYNC).kinds == "Z"
+    assert client.query("SELECT count(*) FROM hr.staff").kinds == "NTDCZ"

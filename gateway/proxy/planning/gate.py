@@ -1,6 +1,7 @@
 """The policy as it holds for one role in one database, with the statements that are known to pass it."""
 
 import itertools
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
@@ -13,7 +14,7 @@ from gateway.policy.verdict import Forward, Refusal
 from gateway.proxy.planning.examiner import parse_small
 from gateway.proxy.planning.plan import Plan
 from gateway.sql.parse import ParseError
-from gateway.sql.shape import Shape, shape_of
+from gateway.sql.shape import shape_of
 from gateway.sql.statement import Command, Statement
 
 _PASSED_BYTES = 16 * 2**20  # over all roles
@@ -37,20 +38,16 @@ class Edition:
 
     def __init__(self, gate: "Gate") -> None:
         self.serial = next(_serials)
-        self.catalog, self.policies, self.healthy = (
-            gate.watch.catalog,
-            gate.gates.policies,
-            gate.watch.healthy,
-        )
+        self.catalog, self.policies = gate.watch.catalog, gate.gates.policies
         policy = self.policies.for_role(gate.login, self.catalog)
         self.access = Access(policy or RolePolicy(default=Action.DENY), self.catalog, gate.role, gate.login)
         self.refusal: Refusal | None = None  # of every statement
         if policy is None:
             self.refusal = Refusal("28000", f'no pgintent policy names role "{gate.login}"')
-        elif not self.healthy and denies_anything(self.access):
+        elif not gate.watch.healthy and denies_anything(self.access):
             self.refusal = NO_CATALOG
         self.plain = Plan(edition=self.serial)
-        self.passed: dict[Shape | bytes, Plan] = {}
+        self.passed: dict[Hashable, Plan | None] = {}  # None: it needs a closer look each time
         self._gates = gate.gates
 
     def pass_quickly(self, sql: bytes) -> Plan | None:
@@ -58,18 +55,23 @@ class Edition:
         shape = shape_of(sql.decode("latin-1"))
         if plan := self.passed.get(shape) or self.passed.get(sql):
             return plan
+        if self.refusal or shape in self.passed or sql in self.passed:
+            return None
         try:
             statements = parse_small(sql.decode())
         except (ParseError, UnicodeDecodeError):
             return None
-        if self.refusal or any(
-            s.intent or s.stores_query or not isinstance(check(s, self.access), Forward) for s in statements
-        ):
-            return None
-        if plan := self.plan_together(statements):
-            self._gates.make_room(len(sql) * 2 + _ENTRY_BYTES)
-            self.passed[sql if any(s.literals_matter for s in statements) else shape] = plan
+        plan = self.plan_together(statements) if all(map(self.passes_anywhere, statements)) else None
+        self.remember(sql if any(s.literals_matter for s in statements) else shape, plan, len(sql))
         return plan
+
+    def remember(self, key: Hashable, plan: Plan | None, characters: int) -> None:
+        self._gates.make_room(characters * 2 + _ENTRY_BYTES)
+        self.passed[key] = plan
+
+    def passes_anywhere(self, statement: Statement) -> bool:
+        is_plain = not statement.intent and not statement.stores_query
+        return is_plain and isinstance(check(statement, self.access), Forward)
 
     def plan_together(self, statements: tuple[Statement, ...]) -> Plan | None:
         """One plan for a message of statements that pass, unless they must be followed one by one."""
@@ -87,19 +89,13 @@ class Edition:
 class Gate:
     def __init__(self, gates: "Gates", watch: CatalogWatch, login: str, role: str) -> None:
         self.gates, self.watch, self.login, self.role = gates, watch, login, role
-        self.edition: Edition | None = None
+        self.edition: Edition | None = None  # dropped the moment that the policies or the catalog change
 
     def current(self) -> Edition:
-        edition, watch = self.edition, self.watch
-        if (
-            edition is None
-            or edition.catalog is not watch.catalog
-            or edition.policies is not self.gates.policies
-            or edition.healthy is not watch.healthy
-        ):
-            edition = self.edition = Edition(self)
+        if self.edition is None:
+            self.edition = Edition(self)
             self.gates.keep(self)
-        return edition
+        return self.edition
 
 
 class Gates:
@@ -108,14 +104,20 @@ class Gates:
     def __init__(self, policies: Policies) -> None:
         self.policies = policies
         self._gates: WeakValueDictionary[tuple[CatalogWatch, str, str], Gate] = WeakValueDictionary()
-        self._active: dict[Gate, None] = {}  # those with an edition, oldest first
+        # Those with an edition, oldest first, and what ends their subscriptions to the catalog.
+        self._active: dict[Gate, Callable[[], object]] = {}
         self._passed_bytes = 0
 
     def get(self, watch: CatalogWatch, login: str, role: str) -> Gate:
         return self._gates.setdefault((watch, login, role), Gate(self, watch, login, role))
 
+    def set_policies(self, policies: Policies) -> None:
+        self.policies = policies
+        for gate in list(self._active):
+            self._rest(gate)
+
     def keep(self, gate: Gate) -> None:
-        self._active[gate] = None
+        self._active[gate] = gate.watch.subscribe(lambda: self._rest(gate))
         if len(self._active) > _MAX_ACTIVE_GATES:
             self._rest(next(iter(self._active)))
 
@@ -127,12 +129,6 @@ class Gates:
                 if gate.edition:
                     gate.edition.passed.clear()
 
-    def sweep(self) -> None:
-        """Lets go of old snapshots that only idle roles still hold."""
-        for gate in list(self._active):
-            if gate.edition and gate.edition.catalog is not gate.watch.catalog:
-                self._rest(gate)
-
     def _rest(self, gate: Gate) -> None:
-        del self._active[gate]
         gate.edition = None
+        self._active.pop(gate)()

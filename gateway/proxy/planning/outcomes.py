@@ -53,7 +53,9 @@ class Outcomes:
         fillers = tuple(places.get(offset) for offset in outcome.free_literals)
         expires = time.monotonic() + outcome.keep_seconds
         entries = self._shapes.setdefault(key, [])
-        entries.insert(0, _Entry(outcome, request.sql, tuple(literals.values()), fillers, expires))
+        entries.insert(
+            0, _Entry(replace(outcome, tokens=0), request.sql, tuple(literals.values()), fillers, expires)
+        )
         self._size += _weight(entries[0])
         if len(entries) > _MAX_VARIANTS:
             self._size -= _weight(entries.pop())
@@ -72,7 +74,7 @@ def _key(request: Request, versions: Hashable) -> tuple[Hashable, dict[int, str]
 
 
 def _moved(entry: _Entry, sql: str, offsets: tuple[int, ...]) -> Outcome:
-    outcome = replace(entry.outcome, tokens=0)
+    outcome = entry.outcome
     if sql == entry.sql:
         return outcome
     from_end = len(sql) - len(entry.sql)

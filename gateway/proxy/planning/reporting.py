@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gateway.events import Event
 from gateway.policy.verdict import Obstacle, Refusal
@@ -41,7 +42,8 @@ class Reporter:
 
     def event(self, sql: str, result: Rewrite | Refusal, obstacles: Sequence[Obstacle] = ()) -> Event:
         rule = next((obstacle.rule for obstacle in obstacles if obstacle.rule), None)
-        event = Event(
+        event = partial(
+            Event,
             time=time.time(),
             outcome="refused" if isinstance(result, Refusal) else "rewritten",
             observed=False,
@@ -57,9 +59,8 @@ class Reporter:
             reason = "the statement is not valid"
             if result.sqlstate in _OWN_WORDS:
                 reason = ": ".join(filter(None, (result.message, result.detail))).replace("\n", " ")
-            return replace(event, sqlstate=result.sqlstate, reason=reason)
-        return replace(
-            event,
+            return event(sqlstate=result.sqlstate, reason=reason)
+        return event(
             rewrite=result.query[:_MAX_TEXT],
             sources=result.sources,
             grade=str(result.grade),

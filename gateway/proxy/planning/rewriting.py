@@ -17,8 +17,9 @@ from gateway.proxy.planning.reporting import Reporter
 from gateway.proxy.planning.rewriter_client import RewriterClient
 from gateway.proxy.relay.refusals import CANCELED, RefusedError
 from gateway.proxy.relay.server import Server
-from gateway.rewrite.request import Outcome, Request
+from gateway.rewrite.request import Outcome, Request, Rewrite
 from gateway.sql.parse import ParseError, parse
+from gateway.sql.shape import shape_of
 from gateway.sql.statement import Command, Resolution, Statement
 from gateway.sql.text import apply_edits
 
@@ -92,25 +93,24 @@ class Rewriting:
             outcome = Outcome(refusal=_without_rewriter(case))
         if outcome.report:
             return Plan(sql=sql, edits=None)
-        written, text = case.written, case.statement.text
-        if rewrite := outcome.rewrite:
-            event = self._reporter.event(text, rewrite, case.obstacles)
-            if case.edition.access.policy.observe:
-                plan = replace(written, event=replace(event, observed=True))
-            else:
-                plan = replace(
-                    written, sql=sql, edits=None, notice=Notice(rewrite.notice, rewrite.query), event=event
-                )
-        else:
-            refusal = outcome.refusal
-            if refusal and case.refusal and refusal.message == case.refusal.message:
-                refusal = replace(refusal, position=case.refusal.position)
-            plan = self._reporter.refused(written, text, refusal, case.edition, case.obstacles)
-            plan = replace(plan, describable=_is_describable(case, refusal))
-        if plan.event is None:
-            return plan
-        seconds = time.monotonic() - started
-        return replace(plan, event=replace(plan.event, seconds=seconds, tokens=outcome.tokens, cached=cached))
+        result = outcome.rewrite or outcome.refusal
+        if result is None:
+            return case.written
+        event = replace(
+            self._reporter.event(case.statement.text, result, case.obstacles),
+            observed=case.edition.access.policy.observe,
+            seconds=time.monotonic() - started,
+            tokens=outcome.tokens,
+            cached=cached,
+        )
+        if event.observed:
+            return replace(case.written, event=event)
+        if isinstance(result, Rewrite):
+            notice = Notice(result.notice, result.query)
+            return replace(case.written, sql=sql, edits=None, notice=notice, event=event)
+        if case.refusal and result.message == case.refusal.message:
+            result = replace(result, position=case.refusal.position)
+        return replace(case.written, refusal=result, describable=_is_describable(case, result), event=event)
 
 
 def _without_rewriter(case: Case) -> Refusal | None:
@@ -121,24 +121,29 @@ def _without_rewriter(case: Case) -> Refusal | None:
     return None
 
 
-def _is_describable(case: Case, refusal: Refusal | None) -> bool:
+def _is_describable(case: Case, refusal: Refusal) -> bool:
     exists = all(obstacle.relation for obstacle in case.obstacles)
-    return exists and refusal is not None and refusal.sqlstate == "42501" and not case.statement.intent
+    return exists and refusal.sqlstate == "42501" and not case.statement.intent
 
 
 def _permitted(sql: str, case: Case, is_probe: bool = False) -> str | None:
     """The text to send, if it is one read of the same kind as the original that the policy allows."""
+    original, edition = case.statement, case.edition
+    kind = (Command.OTHER, None) if is_probe or original.intent else (original.command, original.target)
+    key = (kind, shape_of(sql))
+    if key in edition.passed:
+        return sql
     try:
         (statement,) = parse_small(sql) if len(sql) <= SMALL else parse(sql)
     except (ParseError, ValueError):
         return None
-    original = case.statement
-    kind = (Command.OTHER, None) if is_probe or original.intent else (original.command, original.target)
     if statement.query_span is None or statement.intent or (statement.command, statement.target) != kind:
         return None
-    access = case.edition.access
-    names = _resolve(statement, access, case.request.names)
-    verdict = check(statement, access, names, case.request.session.search_path)
+    if not statement.literals_matter and edition.passes_anywhere(statement):
+        edition.remember(key, None, len(sql))
+        return sql
+    names = _resolve(statement, edition.access, case.request.names)
+    verdict = check(statement, edition.access, names, case.request.session.search_path)
     only_costly = (
         isinstance(verdict, Blocked)
         and verdict.obstacles

@@ -112,7 +112,11 @@ class Supervisor:
             self._observer.count(number, traffic)
             (self._healthy.add if healthy else self._healthy.discard)(number)
 
-        handlers: Handlers = {"record": self._observer.record, "report": report, "cancel": self._cancel}
+        def record(events: list[Event]) -> None:
+            for event in events:
+                self._observer.record(event)
+
+        handlers: Handlers = {"record": record, "report": report, "cancel": self._cancel}
         child = await self._start(number, "worker", handlers, self._sockets[number])
         await child.link.call("start", self._settings, self._rewriter_path)
         self._running.add(number)

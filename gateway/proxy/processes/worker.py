@@ -7,7 +7,7 @@ import socket
 from dataclasses import replace
 
 from gateway.catalog.watch import Catalogs
-from gateway.events import Traffic
+from gateway.events import Event, Traffic
 from gateway.policy.pooling import Policies
 from gateway.proxy.login.listener import BACKLOG, is_loopback
 from gateway.proxy.planning.examiner import Examiner
@@ -20,6 +20,7 @@ from gateway.proxy.reception import Reception
 from gateway.settings import Settings
 
 _REPORT_SECONDS = 0.5
+_EVENT_SECONDS = 0.02  # waking the supervisor for each would delay the statement that it tells of
 
 
 class Worker:
@@ -27,18 +28,15 @@ class Worker:
         self._supervisor, self._listening = supervisor, listening
         self._started = asyncio.Event()
         self._gates = Gates(Policies())
-        supervisor.handlers = {"start": self._start, "policies": self._set_policies}
+        self._events: list[Event] = []
+        supervisor.handlers = {"start": self._start, "policies": self._gates.set_policies}
 
     async def run(self) -> None:
         await self._started.wait()
         while True:
             self._report()
-            self._gates.sweep()
             self._services.examiner.sweep()
             await asyncio.sleep(_REPORT_SECONDS)
-
-    def _set_policies(self, policies: Policies) -> None:
-        self._gates.policies = policies
 
     async def _start(self, settings: Settings, rewriter_path: str) -> None:
         catalogs = Catalogs(settings.upstream)
@@ -49,7 +47,7 @@ class Worker:
             catalogs,
             self._gates,
             self._services,
-            record=lambda event: self._supervisor.tell("record", event),
+            record=self._record,
             cancel_everywhere=lambda key: self._supervisor.call("cancel", key),
         )
         self._watch = await catalogs.open()
@@ -57,11 +55,20 @@ class Worker:
         loop = asyncio.get_running_loop()
         self._server = await loop.create_server(self._reception.accept, sock=self._listening, backlog=BACKLOG)
         self._supervisor.handlers = {
-            "policies": self._set_policies,
+            "policies": self._gates.set_policies,
             "cancel": self._reception.cancel,
             "drain": self._drain,
         }
         self._started.set()
+
+    def _record(self, event: Event) -> None:
+        if not self._events:
+            asyncio.get_running_loop().call_later(_EVENT_SECONDS, self._send_events)
+        self._events.append(event)
+
+    def _send_events(self) -> None:
+        events, self._events = self._events, []
+        self._supervisor.tell("record", events)
 
     def _report(self) -> None:
         traffic = self._services.traffic
@@ -76,6 +83,7 @@ class Worker:
             await asyncio.wait(self._reception.visits, timeout=seconds)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._reception.cut_off(), 2)
+        self._send_events()
         self._report()
 
 

@@ -11,6 +11,7 @@ from gateway.proxy.relay.prepared import PreparedStatements
 from gateway.proxy.relay.reading import UnreadableError
 from gateway.proxy.relay.refusals import FAILING_SQL, RefusedError, SkippedError
 from gateway.proxy.relay.server import Answer, Server, private_name
+from gateway.proxy.relay.shortcut import Shortcut
 from gateway.proxy.relay.simple import SimpleProtocol, Step
 from gateway.wire import backend, frontend, requests
 from gateway.wire.frames import ProtocolError
@@ -38,6 +39,8 @@ class Connection(asyncio.Protocol):
         server.on_lost, server.on_pressure = self._close, self._server_pressure
         statements = PreparedStatements(server, planner)
         extended = ExtendedProtocol(server, planner, statements)
+        self._shortcut = Shortcut(server, planner, statements, extended, max_statement_bytes)
+        self._may_cut_short = False
         self._handlers: dict[int, Callable[[bytes], Step | None]] = {
             frontend.QUERY: SimpleProtocol(server, planner, statements).query,
             frontend.PARSE: extended.parse,
@@ -54,6 +57,8 @@ class Connection(asyncio.Protocol):
         }
 
     def data_received(self, data: bytes) -> None:
+        if self._may_cut_short and self._shortcut.takes(data):
+            return
         self._requests.feed(data)
         self._pump()
         if self._step is not None and self._requests.inbox:
@@ -110,6 +115,7 @@ class Connection(asyncio.Protocol):
         if inbox and self._server.replies.copying_in:
             self._pump_copy()
         self._server.flush()
+        self._may_cut_short = self._step is None and self._requests.is_empty and not self._server.unsynced
 
     def _pump_copy(self) -> None:
         inbox, server = self._requests.inbox, self._server

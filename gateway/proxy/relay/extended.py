@@ -29,7 +29,7 @@ class ExtendedProtocol:
     def __init__(self, server: Server, planner: Planner, statements: PreparedStatements) -> None:
         self._server, self._planner, self._statements = server, planner, statements
         self._prepared = statements.ledger
-        self._portals: Ledger[_Portal] = Ledger()  # only those that are more than a plain statement
+        self.portals: Ledger[_Portal] = Ledger()  # only those that are more than a plain statement
         # A statement that was decided a moment ago, with nothing run since: its cycle and edition then.
         self._just_planned: tuple[Prepared, int, int] | None = None
 
@@ -53,7 +53,7 @@ class ExtendedProtocol:
         edition = planner.gate.current()
         if entry is None or entry.plan.edition != edition.serial:
             return self._bind_slowly(message, portal, name)
-        if entry.plan is edition.plain and not self._portals.held and not self._portals.pending:
+        if entry.plan is edition.plain and not self.portals.held and not self.portals.pending:
             server.send(message)
             server.has_run = True
         else:
@@ -68,7 +68,7 @@ class ExtendedProtocol:
 
     def execute(self, message: bytes) -> Step | None:
         self._just_planned = None
-        if self._portals.held or self._portals.pending:
+        if self.portals.held or self.portals.pending:
             return self._when_certain(self._execute_unusual, message)
         self._server.send(message)
         self._server.has_run = True
@@ -76,7 +76,7 @@ class ExtendedProtocol:
 
     def close(self, message: bytes) -> None:
         what, name = frontend.read_subject(message)
-        ledger = self._prepared if what == frontend.STATEMENT else self._portals
+        ledger = self._prepared if what == frontend.STATEMENT else self.portals
         self._server.send(message, ledger.change(name, None, self._server.cycle))
 
     async def _parse_slowly(self, message: bytes, name: bytes, sql: bytes, types: tuple[int, ...]) -> None:
@@ -115,9 +115,9 @@ class ExtendedProtocol:
     def _send_bind(self, message: bytes, name: bytes, portal: _Portal) -> None:
         server, plan = self._server, portal.plan
         if not server.replies.awaited and not server.unsynced and not server.in_block:
-            self._portals.held.clear()  # they ended with their transaction
+            self.portals.held.clear()  # they ended with their transaction
         is_plain = plan.command is Command.OTHER and not plan.may_set_role and not plan.notice
-        server.send(message, self._portals.change(name, None if is_plain else portal, server.cycle))
+        server.send(message, self.portals.change(name, None if is_plain else portal, server.cycle))
         server.has_run = True
         self._just_planned = None
 
@@ -141,7 +141,7 @@ class ExtendedProtocol:
             if found and found.plan.refusal:
                 return self._describe_refused(found)
         else:
-            found = self._portals.get(name, server.cycle)
+            found = self.portals.get(name, server.cycle)
         plan = found.plan if found else Plan(Command.FETCH, name.decode(errors="replace"))
         server.send(message, Watch(presenter(substitute=statements.reads_substitute(plan))))
         return None
@@ -158,7 +158,7 @@ class ExtendedProtocol:
     def _execute_unusual(self, message: bytes) -> Step | None:
         server = self._server
         name, _ = read_string(message, HEADER_SIZE)
-        portal = self._portals.get(name, server.cycle)
+        portal = self.portals.get(name, server.cycle)
         if portal and (portal.plan.is_followed or portal.plan.command is Command.DECLARE):
             return self._execute_followed(message, name, portal)
         if portal:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from gateway.policy.details import hides_detail
 from gateway.proxy.planning.gate import Gate
 from gateway.proxy.relay.reading import Reading
 from gateway.sql.statement import Edit
@@ -40,11 +41,10 @@ def screen_error(error: bytes, gate: Gate, parameters: dict[bytes, bytes]) -> by
     if backend.DETAIL not in fields:
         return error
     reading = Reading.of(parameters)
-    sqlstate, schema, table = (
-        reading.skim(fields.get(code, b"")) for code in (backend.SQLSTATE, backend.SCHEMA, backend.TABLE)
-    )
+    codes = (backend.SQLSTATE, backend.SCHEMA, backend.TABLE, backend.DETAIL)
+    sqlstate, schema, table, detail = (reading.skim(fields.get(code, b"")) for code in codes)
     access = gate.current().access
-    if access.policy.observe or not access.hides_detail(sqlstate, schema or None, table or None):
+    if access.policy.observe or not hides_detail(access, sqlstate, schema, table, detail):
         return error
     del fields[backend.DETAIL]
     return backend.with_fields(backend.ERROR, fields)

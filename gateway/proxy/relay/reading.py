@@ -71,8 +71,9 @@ class Reading:
 
 
 STANDARD = Reading()
+_BACKSLASH = ord("\\")  # `in` finds a number much faster than it finds bytes
 
 
 def reads_one_way(sql: bytes) -> bool:
     """Whether it means the same under every `Reading`."""
-    return sql.isascii() and b"\\" not in sql
+    return sql.isascii() and _BACKSLASH not in sql

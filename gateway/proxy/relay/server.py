@@ -97,9 +97,16 @@ class Server(asyncio.Protocol):
         self.unsynced = self.has_run = False
         self.opened_block = None
 
+    def send_cycle(self, messages: bytes, last_kind: int) -> None:
+        """Sends all of a cycle at once. No other may be open, and nobody watches its replies."""
+        self.replies.expect(last_kind)
+        self.cycle += 1
+        if not self.transport.is_closing():
+            self.transport.write(messages)
+
     def ask_for_replies(self) -> None:
         """Sends no needless Flush: after ReadyForQuery, one would switch off the server's idle timeouts."""
-        if self.replies.awaited and backend.READY not in self.replies.awaited[-1][1]:
+        if self.replies.awaited and backend.READY not in self.replies.awaited[-1][2]:
             self.outbox.append(frontend.FLUSH_MESSAGE)
 
     def flush(self) -> None:
