@@ -23,7 +23,7 @@ lint: $(INSTALLED)-dev
 
 bench: $(INSTALLED)-dev runtime
 	@sh scripts/install-programs.sh pgbouncer pgpool2
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(OPTIONS)
 
 runtime: $(INSTALLED)
 	@sh scripts/install-postgres.sh

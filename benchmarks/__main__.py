@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from benchmarks import chart, latency, lifecycle, stack, throughput, workloads
+from benchmarks import chart, latency, lifecycle, stack, streams, throughput, workloads
 from benchmarks.figures import Figure
 
-PARTS = ("throughput", "tables", "sales", "scale")
+PARTS = ("throughput", "tables", "sales", "scale", "streams")
 
 
 def _measure(parts: tuple[str, ...], cases: Path | None, rounds: int, seconds: int) -> Iterator[Figure]:
@@ -28,6 +28,9 @@ def _measure(parts: tuple[str, ...], cases: Path | None, rounds: int, seconds: i
         with stack.postgres() as server:
             for tables in (2500, 10_000):
                 yield from lifecycle.starts(server, workloads.invented(server, tables), with_rewrites=True)
+    if "streams" in parts:
+        with stack.postgres() as server:
+            yield streams.measure(server)
 
 
 @click.command()

@@ -61,8 +61,13 @@ def on_many_tables(server: ThrowawayPostgres, workload: Workload) -> Iterator[Fi
             for _ in range(500):
                 idle.enter_context(stack.connect(gateway.port, workload.database)).execute("SELECT 1")
             yield Figure("Memory per idle connection", f"{(stack.memory(gateway) - before) / 500e3:.0f} KB")
-    with stack.gateway(server, workload.database, workload.policy) as gateway:
-        yield _while_rewriting(server, gateway.port, workload)
+    for case, clients, apart in (("8 clients", 8, False), ("1 client", 1, False), ("8 clients", 8, True)):
+        with (
+            stack.gateway(server, workload.database, workload.policy) as gateway,
+            stack.rewriter_apart(server, gateway) if apart else contextlib.nullcontext(),
+        ):
+            work = f"Ordinary queries while rewrites run, {case}{', a core for the rewriter' * apart}"
+            yield Figure(work, _while_rewriting(server, gateway.port, workload, clients))
 
 
 def _unseen(direct: psycopg.Connection, proxied: psycopg.Connection, workload: Workload) -> Figure:
@@ -77,7 +82,7 @@ def _unseen(direct: psycopg.Connection, proxied: psycopg.Connection, workload: W
     )
 
 
-def _while_rewriting(server: ThrowawayPostgres, port: int, workload: Workload) -> Figure:
+def _while_rewriting(server: ThrowawayPostgres, port: int, workload: Workload, clients: int) -> str:
     queries, busy, ended = iter(workload.rewritten), threading.Event(), threading.Event()
 
     def rewrite() -> None:
@@ -92,7 +97,7 @@ def _while_rewriting(server: ThrowawayPostgres, port: int, workload: Workload) -
     def slowest_percent() -> float:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "script").write_text(workload.allowed[0])
-            options = ["-n", "-f", "script", "-T", "2", "-l", stack.url(port, workload.database)]
+            options = [*f"-n -f script -T 2 -l -c {clients}".split(), stack.url(port, workload.database)]
             subprocess.run([server.bin / "pgbench", *options], cwd=folder, check=True, capture_output=True)
             lines = next(Path(folder).glob("pgbench_log*")).read_text().splitlines()
         return percentile([int(line.split()[2]) / 1e6 for line in lines], 99)
@@ -110,9 +115,7 @@ def _while_rewriting(server: ThrowawayPostgres, port: int, workload: Workload) -
     thread.join()
     ratio = statistics.median(loaded / quiet for loaded, quiet in pairs)
     loaded = milliseconds(statistics.median(loaded for loaded, _ in pairs))
-    return Figure(
-        "Ordinary queries while rewrites run", f"99th percentile {ratio:.1f}x that without ({loaded})"
-    )
+    return f"99th percentile {ratio:.1f}x that without ({loaded})"
 
 
 def on_sales(server: ThrowawayPostgres) -> Iterator[Figure]:

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -71,6 +72,32 @@ def memory(running: RunningGateway) -> int:
 
 
 @contextlib.contextmanager
+def rewriter_apart(server: ThrowawayPostgres, running: RunningGateway) -> Iterator[None]:
+    """The rewriter gets one core, and Postgres, the rest of the gateway and the clients get the others."""
+    cores = os.sched_getaffinity(0)
+    postmaster = int((server.data / "postmaster.pid").read_text().split()[0])
+    children = psutil.Process(running.process.pid).children()
+    rewriter = next(child.pid for child in children if "gateway.proxy.processes.rewriter" in child.cmdline())
+    for pid in (0, postmaster, running.process.pid, *(child.pid for child in children)):
+        os.sched_setaffinity(pid, {max(cores)} if pid == rewriter else cores - {max(cores)})
+    try:
+        yield
+    finally:
+        for pid in (0, postmaster):
+            os.sched_setaffinity(pid, cores)
+
+
+@contextlib.contextmanager
+def bare_relay(server: ThrowawayPostgres) -> Iterator[int]:
+    port, script = free_port(), Path(__file__).with_name("bare_relay.py")
+    with (
+        folder_with() as folder,
+        _running(folder, port, sys.executable, str(script), str(port), str(server.port), user=None),
+    ):
+        yield port
+
+
+@contextlib.contextmanager
 def certificate() -> Iterator[tuple[str, str]]:
     with folder_with() as folder:
         options = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key -out certificate"
@@ -134,12 +161,14 @@ def pgpool(server: ThrowawayPostgres) -> Iterator[int]:
 
 
 @contextlib.contextmanager
-def _running(folder: Path, port: int, program: str, *arguments: str) -> Iterator[None]:
+def _running(
+    folder: Path, port: int, program: str, *arguments: str, user: str | None = "nobody"
+) -> Iterator[None]:
     path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
     if path is None:
         raise SystemExit(f"{program} is not installed: run the benchmarks with make bench")
     with (folder / "log").open("w") as log:
-        user = "nobody" if os.geteuid() == 0 else None
+        user = user if os.geteuid() == 0 else None
         process = subprocess.Popen(
             [path, *arguments], cwd=folder, stdout=log, stderr=log, user=user, start_new_session=True
         )

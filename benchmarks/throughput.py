@@ -53,6 +53,7 @@ def measure(server: ThrowawayPostgres, rounds: int, duration: int) -> Iterator[F
         stack.certificate() as tls,
         stack.pgbouncer(server, tls) as pgbouncer,
         stack.pgpool(server) as pgpool,
+        stack.bare_relay(server) as bare_relay,
         stack.gateway(server, DATABASE, POLICY, "--tls-cert", tls[0], "--tls-key", tls[1]) as gateway,
     ):
         ports = {
@@ -62,7 +63,8 @@ def measure(server: ThrowawayPostgres, rounds: int, duration: int) -> Iterator[F
             "pgintent": gateway.port,
         }
         for work, options in PGBENCH.items():
-            yield _compare(work, partial(pgbench, options), ports, rounds)
+            floor = {"a bare relay": bare_relay} if "-S -M" in options else {}
+            yield _compare(work, partial(pgbench, options), ports | floor, rounds)
         with_tls = {name: ports[name] for name in ("PgBouncer", "pgintent")}
         over_tls = partial(pgbench, "-S -M prepared -c 8 -j 2", sslmode="require")
         yield _compare("pgbench `-S`, prepared, 8 clients, TLS", over_tls, with_tls, rounds)
@@ -87,7 +89,7 @@ def _compare(work: str, rate: Callable[[int], float], ports: dict[str, int], rou
     ours = statistics.median(each["pgintent"] for each in rates)
     against = (
         f"{ratio('pgintent', name):.2f}x {name}"
-        for name in ("PgBouncer", "Pgpool-II", "Postgres")
+        for name in ("PgBouncer", "Pgpool-II", "a bare relay", "Postgres")
         if name in ports
     )
     return Figure(
