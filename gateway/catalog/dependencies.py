@@ -1,6 +1,6 @@
 """The ways in which one object leads to another without a statement naming it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -43,7 +43,7 @@ class Type(NamedTuple):
     category: str
     built_in: bool
     holders: frozenset[int]  # itself, and for a user's type every array, domain, range and row made of it
-    checks: tuple[int, ...]  # the functions that a domain's constraints call
+    checks: tuple[int, ...]  # the functions that a domain's constraints and default call
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +54,7 @@ class Dependencies:
     built_in_operators: frozenset[str] = frozenset()
     casts: tuple[Cast, ...] = ()
     types: Mapping[int, Type] = field(default_factory=dict)  # the built-in ones, and all that the above use
+    view_calls: Mapping[int, Sequence[int]] = field(default_factory=dict)  # the user functions of each view
     powerful_roles: frozenset[str] = frozenset()  # they can get at any table, whatever its grants
 
 
@@ -102,6 +103,12 @@ WITH RECURSIVE types AS (
     JOIN pg_depend d ON d.classid = 'pg_constraint'::regclass AND d.objid = k.oid
     LEFT JOIN operators o ON d.refclassid = 'pg_operator'::regclass AND o.oid = d.refobjid
     WHERE k.contypid <> 0 AND (o.oid IS NOT NULL OR d.refclassid = 'pg_proc'::regclass)
+    UNION SELECT t.oid, coalesce(o.function, d.refobjid)
+    FROM types t
+    JOIN pg_depend d ON d.classid = 'pg_type'::regclass AND d.objid = t.oid
+    LEFT JOIN operators o ON d.refclassid = 'pg_operator'::regclass AND o.oid = d.refobjid
+    WHERE t.typtype = 'd' AND t.typdefaultbin IS NOT NULL
+        AND (o.oid IS NOT NULL OR d.refclassid = 'pg_proc'::regclass)
 ), used (type) AS (
     SELECT unnest(ARRAY[first, second]) FROM operators
     UNION SELECT unnest(ARRAY[castsource, casttarget]) FROM casts
@@ -134,11 +141,35 @@ SELECT json_build_array(
 )::text
 """
 
+# A view's text does not show its implicit casts, nor which `=` it means by USING, CASE or NULLIF.
+VIEW_CALLS = f"""
+SELECT json_agg(json_build_array(view::int8, functions) ORDER BY view)::text FROM (
+    SELECT r.ev_class, array_agg(DISTINCT coalesce(o.oprcode::oid, d.refobjid)::int8)
+    FROM pg_rewrite r
+    JOIN pg_class c ON c.oid = r.ev_class AND c.relnamespace NOT IN ({TEMPORARY_SCHEMAS})
+    JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid AND d.refobjid >= 16384
+    LEFT JOIN pg_operator o ON d.refclassid = 'pg_operator'::regclass AND o.oid = d.refobjid
+    WHERE r.ev_type = '1' AND d.refclassid IN ('pg_operator'::regclass, 'pg_proc'::regclass)
+    GROUP BY 1
+) calls (view, functions)
+"""
+
 # Before PostgreSQL 16, CREATEROLE could grant itself any role but a superuser.
 POWERFUL_ROLES = """
+WITH lists (acl) AS (
+    SELECT proacl FROM pg_proc WHERE oid < 16384 AND proacl IS NOT NULL
+        AND proname IN ('pg_read_file', 'pg_read_binary_file', 'lo_import', 'lo_export')
+    UNION ALL SELECT relacl FROM pg_class
+        WHERE oid IN ('pg_statistic'::regclass, 'pg_statistic_ext_data'::regclass)
+    UNION ALL SELECT attacl FROM pg_attribute
+        WHERE attrelid IN ('pg_statistic'::regclass, 'pg_statistic_ext_data'::regclass)
+), grantees AS (
+    SELECT (aclexplode(acl)).grantee FROM lists
+)
 SELECT json_agg(rolname ORDER BY oid)::text FROM pg_roles
 WHERE rolsuper OR rolreplication OR (rolcreaterole AND current_setting('server_version_num')::int < 160000)
     OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')
+    OR oid IN (TABLE grantees) OR 0 IN (TABLE grantees)
 """
 
 

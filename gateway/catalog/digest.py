@@ -31,7 +31,7 @@ _WATCHED = {
     "pg_namespace": f"oid NOT IN ({TEMPORARY_SCHEMAS})",
     "pg_constraint": f"connamespace NOT IN ({TEMPORARY_SCHEMAS})",
     "pg_type": f"typnamespace NOT IN ({TEMPORARY_SCHEMAS})",
-    "pg_proc": f"oid >= 16384 AND pronamespace NOT IN ({TEMPORARY_SCHEMAS})",
+    "pg_proc": f"(oid >= 16384 OR proacl IS NOT NULL) AND pronamespace NOT IN ({TEMPORARY_SCHEMAS})",
     "pg_operator": f"oid >= 16384 AND oprnamespace NOT IN ({TEMPORARY_SCHEMAS})",
     "pg_depend": "refclassid = 'pg_extension'::regclass",
     "pg_database": "datname = current_database()",

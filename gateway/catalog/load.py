@@ -63,6 +63,7 @@ class Loader:
             await self._part(connection, dependencies.INDIRECT_CALLS, dependencies.read_indirect_calls),
             tables=await self._part(connection, dependencies.TABLES, dict),
             signatures=await self._part(connection, dependencies.SIGNATURES, dependencies.read_signatures),
+            view_calls=await self._part(connection, dependencies.VIEW_CALLS, dict),
             powerful_roles=await self._part(connection, dependencies.POWERFUL_ROLES, frozenset),
         )
         self._texts = await read_texts(connection, self._texts)

@@ -14,7 +14,6 @@ from gateway.policy.verdict import Decision
 from gateway.sql.statement import Name
 
 NO_GRANT = "no grant"
-_FOREIGN_KEY_ERRORS = ("23503", "23001")
 
 
 class Access:
@@ -133,7 +132,14 @@ class Access:
         if definer is None or definer.owner in self._roles or self.routines.permits(function):
             return False
         may_execute = any(grant.grantee in self._roles or grant.grantee == PUBLIC for grant in definer.grants)
-        return may_execute and any(self.catalog.can_use_schema(role, function.schema) for role in self._roles)
+        may_name = (self.catalog.can_use_schema(role, function.schema) for role in self._roles)
+        return may_execute and (any(may_name) or self._runs_unseen_code)
+
+    @cached_property
+    def _runs_unseen_code(self) -> bool:
+        """Through a view, which calls its functions without USAGE on their schema."""
+        views = (each for each in self.catalog.relations.values() if each.kind == Kind.VIEW)
+        return any(self.denials.of(view).unseen and self._reach(view) for view in views)
 
     def may_write(self, relation: Relation) -> bool:
         held = (self.catalog.privileges(role, relation) for role in self._roles)
@@ -202,20 +208,9 @@ class Access:
         return any(self._by_rules(each).action is Action.DENY and self._reach(each) for each in sequences)
 
     def hides_detail(self, sqlstate: str, schema: str | None, table: str | None) -> bool:
-        """A constraint's error may quote a whole row, with all the columns that grants let the role see."""
-        if not sqlstate.startswith(("23", "44")) or not self.guarded:
-            return False
-        if not table:  # a view's CHECK OPTION names no table, and a domain's constraint quotes no row
-            return sqlstate.startswith("44")
-        relation = self.catalog.find(schema or "", table)
-        if relation is None:
-            return False
-        # A foreign key's error names the table that refers, but may quote the row that is referred to.
-        for key in relation.foreign_keys if sqlstate in _FOREIGN_KEY_ERRORS else ():
-            target = self.catalog.relations.get(key.target)
-            if target and not self._by_rules(target).denied_columns.isdisjoint(key.target_columns):
-                return True
-        return bool(self._by_rules(relation).denied_columns)
+        from gateway.policy.details import hides_detail
+
+        return hides_detail(self, sqlstate, schema, table, "")
 
 
 def _allowed(rule: Rule | None, why: str) -> Decision:

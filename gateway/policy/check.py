@@ -56,6 +56,7 @@ def _examine(
         each
         for each in statement.references
         if each.purpose is not Purpose.REPLACE
+        and (not each.unread or statement.stores_query)
         and (each.purpose is not Purpose.MANAGE or access.guarded)  # otherwise Postgres decides
         and (names is not None or _needs_a_look(each, statement, access))
     ]
@@ -75,6 +76,8 @@ def _examine(
 def _needs_a_look(reference: Reference, statement: Statement, access: Access) -> bool:
     name, is_read = reference.name, statement.query_span is not None
     hindered = access.hindered(name, grants=is_read)
+    if reference.implied and access.guarded:
+        raise UndecidedError
     if hindered is None and name.schema != "pg_temp" and (is_read or access.denies):
         raise UndecidedError
     if is_read and access.policy.missing is Fallback.REWRITE and _may_be_off_path(name, access):

@@ -46,6 +46,8 @@ def _written(target: Source) -> Iterator[str]:
     elif isinstance(statement, ast.InsertStmt):
         yield from _names(statement.cols)
         rows: Any = statement.selectStmt
+        while rows and rows.larg:
+            rows = rows.larg
         if rows and not statement.cols:
             yield from _leading(target, rows.valuesLists[0] if rows.valuesLists else rows.targetList, None)
         if conflict := statement.onConflictClause:

@@ -88,7 +88,7 @@ class Denials:
         names = {column.name for column in relation.columns}
         table, columns, altering = denial.table, dict(denial.columns), None
         for other in dict.fromkeys([*above, *below, *beside]):
-            theirs = self._own(other)
+            theirs = self._own(other) if other.oid != relation.oid else _NONE
             why = f"it {'is part of' if other in above else 'holds rows of'} {other.full_name}"
             if not table and theirs.table and (rule := theirs.table.rule):
                 # A full name makes an exception to a wildcard, but opens no child that is denied apart.
@@ -150,6 +150,14 @@ class Denials:
             exposed = replace(exposed, table=None, unseen=None)
         return replace(exposed, table=own.table or exposed.table, columns={**exposed.columns, **own.columns})
 
+    def _sequences(self, query: Statement) -> Iterator[Relation]:
+        """Those that it calls nextval and the like on, or the tables that they belong to and follow."""
+        for call in query.reach.calls:
+            if call.relation and (sequence := self._find(call.relation)):
+                table = self._catalog.relations.get(self._catalog.dependencies.tables.get(sequence.oid, 0))
+                rule = self._matcher.match(sequence).rule
+                yield table if table and (rule is None or rule.table.has_wildcard) else sequence
+
     def _exposed(self, view: Relation, query: Statement) -> Denial:
         table = rows = unseen = writing = None
         denied_columns: dict[int, Mapping[str, Ground]] = {}
@@ -164,11 +172,16 @@ class Denials:
             ):
                 writing = Ground(beneath.rule, f"a write to it changes {relation.full_name}")
             unseen = unseen or (Ground(None, why) if theirs.unseen or holds_statistics(relation) else None)
+            # pg_stats shows what the reader's grants allow. These show what the view's owner may see.
+            if holds_statistics(relation) and not relation.kind == view.kind == Kind.VIEW:
+                table = table or Ground(None, why)
             if theirs.columns:
                 denied_columns[reference.start] = {
                     name: Ground(ground.rule, f"{why}.{name}") for name, ground in theirs.columns.items()
                 }
-        if unlisted := self._routines.unlisted_in_view(query):
+        for sequence in self._sequences(query):
+            table = table or _because(self.of(sequence, only=True).table, f"it uses {sequence.full_name}")
+        if unlisted := self._routines.unlisted_in_view(view, query):
             unseen = Ground(None, f"it calls {unlisted}, which the policy does not list under functions")
         columns: Mapping[str, Ground] = {}
         if denied_columns:

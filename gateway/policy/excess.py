@@ -58,7 +58,7 @@ def beyond_grants(access: Access) -> Iterator[str]:
         elif role in BLANKET_ROLES:
             yield f"{subject} needs no grant, in any database"
         elif role in catalog.dependencies.powerful_roles:
-            yield f"{subject} can get at any table through replication, other roles or the server's files"
+            yield f"{subject} can get at any table through replication, roles, statistics or server files"
         elif owned := [relation.full_name for relation in denied if relation.owner == role]:
             more = f" and {len(owned) - 1} more" if owned[1:] else ""
             yield f"{subject} owns {owned[0]}{more}, and an owner can grant itself anything"

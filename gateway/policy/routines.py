@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from gateway.catalog.dependencies import Cast, Operator
-from gateway.catalog.objects import Function
+from gateway.catalog.objects import Function, Relation
 from gateway.catalog.snapshot import Catalog
 from gateway.policy.rules import RolePolicy
 from gateway.sql.statement import Name, Reach, Statement
@@ -121,7 +121,7 @@ class Routines:
 
     @cached_property
     def unlisted_checks(self) -> list[tuple[int, Function]]:
-        """Domains whose constraints call such a function."""
+        """Domains whose constraints or default call such a function."""
         checks = ((oid, each) for oid, domain in self._links.types.items() for each in domain.checks)
         return [(oid, function) for oid, each in checks if (function := self._unlisted(each))]
 
@@ -164,15 +164,12 @@ class Routines:
             if oid in types and not types[oid].built_in and not types[oid].holders.isdisjoint(oids):
                 yield function
 
-    def unlisted_in_view(self, query: Statement) -> str | None:
+    def unlisted_in_view(self, view: Relation, query: Statement) -> str | None:
         """A view's definition has every name outside pg_catalog qualified, and writes each call as one."""
         reach = query.reach
         called = [each for call in reach.calls for each in self.meanings(call.name, call.arguments, ())]
         found = [function for function in called if not self.permits(function)]
-        for name in reach.operators:
-            found += [
-                f for each, f in self.unlisted_operators.get(name.name, ()) if each.schema == name.schema
-            ]
+        found += filter(None, map(self._unlisted, self._links.view_calls.get(view.oid, ())))
         found += self.run_by_types(query, ())
         return f"{found[0].schema}.{found[0].name}" if found else None
 

@@ -48,6 +48,7 @@ class Use:
 class Binding:
     sources: list[Source] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
+    shared: dict[int, list[str]] = field(default_factory=dict)  # by the id of each NATURAL join, if known
     _source_by_node: dict[int, Source] = field(default_factory=dict)
     _use_by_node: dict[int, Use] = field(default_factory=dict)
 
@@ -304,6 +305,8 @@ class _Binder:
         if node.isNatural:
             on_right = {output.name for output in sides[1].outputs}
             shared = [output.name for output in sides[0].outputs if output.name in on_right]
+            if sides[0].complete and sides[1].complete:
+                self.binding.shared[id(node)] = shared
             for side, other in (sides, sides[::-1]):
                 if not other.complete:
                     self.record(node, Usage.USING, side.row())

@@ -100,7 +100,7 @@ def keeps_session(layers: Layers, survey: Survey) -> bool:
         and "intoClause" not in survey.tags
         and all(
             name in _EVERYDAY_FUNCTIONS if schema is None else schema == "pg_catalog" and name != "set_config"
-            for _, (schema, name), _, _ in survey.calls
+            for schema, name in (call.name for call in survey.calls)
         )
         and not any(
             each.purpose is Purpose.WRITE and each.name.name == "pg_settings" for each in survey.references

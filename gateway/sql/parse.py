@@ -9,7 +9,7 @@ from gateway.sql.grammar import Json, ParseError, character_offsets, raw_stateme
 from gateway.sql.statement import Purpose, Reach, Statement
 from gateway.sql.survey import SEQUENCE_FUNCTIONS, Survey
 from gateway.sql.text import tokens
-from gateway.sql.utility import listed_relations, utility_reach
+from gateway.sql.utility import in_new_schema, listed_relations, utility_reach
 from gateway.sql.versions import NEW_CALLS, NEW_KEYWORDS, NEW_NODES, as_read_before, without_new_keywords
 
 __all__ = ["ParseError", "parse"]
@@ -75,6 +75,8 @@ def _statement(tree: Json, text: str, start: int, to_characters: Callable[[int],
         references += listed_relations(tag, node, text)
         more = utility_reach(tag, node, text)
         reach = reach._replace(schemas=more.schemas, roles=more.roles, opaque=more.opaque)
+    if tag == "CreateSchemaStmt":
+        references = in_new_schema(node, references)
     references.sort(key=lambda reference: reference.start)
     called = {call.name.name for call in survey.calls}
     layers = unwrap(tag, node)

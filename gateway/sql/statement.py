@@ -59,6 +59,9 @@ class Purpose(Enum):
     REPLACE = auto()  # CREATE OR REPLACE VIEW
 
 
+PRIMARY_KEY = ("",)  # as a reference's columns; no column has an empty name
+
+
 class Reference(NamedTuple):
     """One place that names a relation."""
 
@@ -69,6 +72,8 @@ class Reference(NamedTuple):
     columns: tuple[str, ...] | None = None  # otherwise these are; None: all of them
     only: bool = False  # the rows of its inheritance children are left out
     optional: bool = False  # DROP or IF EXISTS: Postgres must be the one to say that it is missing
+    implied: bool = False  # its schema is not written, but is the one that the statement creates
+    unread: bool = False  # in a CTE that nothing refers to, which Postgres neither plans nor asks a grant for
 
 
 class Call(NamedTuple):
@@ -78,6 +83,7 @@ class Call(NamedTuple):
     name: Name
     arguments: int
     relation: Name | None = None  # the sequence, or its table, that a literal argument names
+    resolved_late: bool = False  # that name follows the search path of the moment when the call runs
 
 
 class Reach(NamedTuple):

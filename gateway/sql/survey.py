@@ -4,11 +4,11 @@ Every node is visited, and a relation in a place that is not listed here counts 
 syntax that nobody thought of is checked strictly rather than missed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from gateway.sql.grammar import Json
-from gateway.sql.statement import Call, Name, Purpose, Reference
+from gateway.sql.statement import PRIMARY_KEY, Call, Name, Purpose, Reference
 from gateway.sql.text import parse_name
 
 SEQUENCE_FUNCTIONS = frozenset(
@@ -53,6 +53,14 @@ class _Ctes(NamedTuple):
     places: dict[str, int]
     visible: int  # how many of them, from the first
     outer: "_Ctes | None"
+    within: str | None = None  # the place is in this one of them, which only reads
+
+
+def _enclosing(ctes: _Ctes | None) -> Iterator[str]:
+    while ctes:
+        if ctes.within:
+            yield ctes.within
+        ctes = ctes.outer
 
 
 def _is_cte(name: str, ctes: _Ctes | None) -> bool:
@@ -73,7 +81,12 @@ class Survey:
         self.tags: set[str] = set()  # of every node; one that JSON does not tag goes by its key
         created = statement.get("CreateStmt", {}).get("relation")  # its keys may refer to itself
         self._created = created and Name(created.get("schemaname"), created["relname"])
+        self._read_ctes: set[str] = set()
+        self._in_ctes: dict[int, _Ctes] = {}  # by the index of a reference
         self._walk(statement)
+        for index, ctes in self._in_ctes.items():
+            if not self._read_ctes.issuperset(_enclosing(ctes)):
+                self.references[index] = self.references[index]._replace(unread=True)
 
     def _walk(self, statement: Json) -> None:
         # A value, the key that holds it, the tag and fields of the holder, and the CTEs in scope.
@@ -102,16 +115,11 @@ class Survey:
                 clause = node.pop("withClause")
                 ctes = _Ctes({}, len(clause["ctes"]), ctes)
                 for place, cte in enumerate(clause["ctes"]):
-                    ctes.places.setdefault(cte["CommonTableExpr"]["ctename"], place)
-                    push(
-                        (
-                            cte,
-                            "ctes",
-                            tag,
-                            node,
-                            ctes if clause.get("recursive") else ctes._replace(visible=place),
-                        )
-                    )
+                    name, query = cte["CommonTableExpr"]["ctename"], cte["CommonTableExpr"]["ctequery"]
+                    ctes.places.setdefault(name, place)
+                    visible = ctes.visible if clause.get("recursive") else place
+                    inside = ctes._replace(visible=visible, within=name if "SelectStmt" in query else None)
+                    push((cte, "ctes", tag, node, inside))
             for key, value in node.items():
                 if type(value) is dict:
                     push((value, key, tag, node, ctes))
@@ -123,8 +131,12 @@ class Survey:
         name = Name(node.get("schemaname"), node["relname"])
         start, only = self._offset(node.get("location", 0)), not node.get("inh")
         if key in _FROM_KEYS or tag == "RangeTableSample":
-            if name.schema or not _is_cte(name.name, ctes):
-                self.references.append(Reference(start, name, Purpose.READ, True, None, only))
+            if not name.schema and _is_cte(name.name, ctes):
+                self._read_ctes.add(name.name)
+                return
+            if ctes:
+                self._in_ctes[len(self.references)] = ctes
+            self.references.append(Reference(start, name, Purpose.READ, True, None, only))
         elif tag in _WRITES:
             self.references.append(
                 Reference(start, name, Purpose.WRITE, True, None, only or tag == "InsertStmt")
@@ -142,6 +154,8 @@ class Survey:
         elif (tag, key) not in _NOT_LOOKED_UP and not (key == "pktable" and name == self._created):
             columns, optional = _managed_columns(tag, holder), holder.get("missing_ok", False)
             self.references.append(Reference(start, name, Purpose.MANAGE, False, columns, False, optional))
+            if tag == "TableLikeClause":
+                self.types.add(name)
 
     def _call(self, node: Json) -> None:
         name = dotted_name(strings(node["funcname"]))
@@ -149,7 +163,8 @@ class Survey:
         arguments = node.get("args", [])
         count = len(arguments) + (len(node.get("agg_order", [])) if node.get("agg_within_group") else 0)
         relation = _named_relation(arguments[0]) if name.name in SEQUENCE_FUNCTIONS and arguments else None
-        self.calls.append(Call(None if location < 0 else self._offset(location), name, count, relation))
+        start = None if location < 0 else self._offset(location)
+        self.calls.append(Call(start, name, count, relation, bool(relation) and "FuncCall" in arguments[0]))
 
     def _trigger(self, node: Json) -> None:
         self.calls.append(Call(None, dotted_name(strings(node["funcname"])), 0))
@@ -189,7 +204,7 @@ def _managed_columns(tag: str, holder: Json) -> tuple[str, ...] | None:
     if tag in _READS_NO_COLUMN:
         return ()
     if tag == "Constraint":
-        return tuple(strings(holder.get("pk_attrs", []))) or None
+        return tuple(strings(holder.get("pk_attrs", []))) or PRIMARY_KEY
     if tag == "IndexStmt" and "whereClause" not in holder:
         elements = holder["indexParams"] + holder.get("indexIncludingParams", [])
         columns = tuple(element["IndexElem"].get("name") for element in elements)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from gateway.sql.grammar import Json
-from gateway.sql.statement import Purpose, Reach, Reference
+from gateway.sql.statement import Name, Purpose, Reach, Reference
 from gateway.sql.survey import dotted_name, strings
 from gateway.sql.text import significant_tokens
 
@@ -17,13 +17,14 @@ _TRANSPARENT = frozenset(
     Vacuum Cluster Reindex CheckPoint RefreshMatView Create CreateTableAs View Index CreateSeq AlterSeq
     AlterTable CreateStats CreatePolicy AlterPolicy Rule CreateTrig CreateSchema CompositeType CreateEnum
     AlterEnum CreateDomain Comment SecLabel Grant AlterDefaultPrivileges Drop Rename AlterObjectSchema
-    AlterOwner AlterRole AlterRoleSet
+    AlterOwner AlterStats AlterRole AlterRoleSet
     """.split()  # noqa: SIM905
 )
 _RELATIONS = frozenset({"TABLE", "VIEW", "MATVIEW", "FOREIGN_TABLE", "SEQUENCE", "INDEX"})
 _ON_A_TABLE = frozenset({"TRIGGER", "RULE", "POLICY", "TABCONSTRAINT"})
 _ON_A_RELATION = _RELATIONS | _ON_A_TABLE | {"COLUMN"}
 _HOLD_NO_ROWS = frozenset({"TYPE", "DOMAIN", "DOMCONSTRAINT", "ATTRIBUTE", "STATISTIC_EXT", "COLLATION"})
+_CREATES = {"CreateStmt": "relation", "ViewStmt": "view", "CreateSeqStmt": "sequence"}
 _KIND_KEYS = ("removeType", "renameType", "objectType", "objtype")
 _MODIFIERS = frozenset({"or", "replace", "trusted", "procedural", "default"})
 
@@ -36,7 +37,8 @@ def utility_reach(tag: str, node: Json, text: str) -> Reach:
         role = node.get("role", {})
         is_own = role.get("roletype") == "ROLESPEC_SESSION_USER"
         return Reach(roles=() if is_own else (role.get("rolename", ""),))
-    if node.get("targtype") == "ACL_TARGET_ALL_IN_SCHEMA" or (tag, kind) == ("DropStmt", "SCHEMA"):
+    is_whole_schema = kind == "SCHEMA" and tag in ("DropStmt", "GrantStmt")
+    if is_whole_schema or node.get("targtype") == "ACL_TARGET_ALL_IN_SCHEMA":
         return Reach(schemas=tuple(strings(node["objects"])))
     if tag == "CreateSchemaStmt":
         grants = (each["GrantStmt"] for each in node.get("schemaElts", ()) if "GrantStmt" in each)
@@ -61,10 +63,15 @@ def _hides_its_effect(tag: str, kind: str, node: Json) -> bool:
             return "filename" in node or node.get("is_program", False)
         case "AlterRoleStmt":
             return any(option["DefElem"]["defname"] != "password" for option in node.get("options", []))
-        case "AlterTableStmt":  # ALTER TYPE ... CASCADE alters the tables of that type
-            return kind == "TYPE" and any(
-                c["AlterTableCmd"]["behavior"] == "DROP_CASCADE" for c in node["cmds"]
+        case "AlterTableStmt":
+            # OPTIONS can point a foreign table at other data, and ALTER TYPE ... CASCADE alters tables.
+            return any(
+                each["subtype"].endswith("GenericOptions")
+                or (kind == "TYPE" and each["behavior"] == "DROP_CASCADE")
+                for each in (command["AlterTableCmd"] for command in node["cmds"])
             )
+        case "RuleStmt":  # it defines a view, without the checks of CREATE VIEW
+            return bool(node["event"] == "CMD_SELECT")
         case "DropStmt":
             return kind == "EXTENSION" or (cascades and kind not in _ON_A_RELATION and kind != "SCHEMA")
         case "RenameStmt" | "AlterObjectSchemaStmt" | "AlterOwnerStmt":
@@ -82,6 +89,19 @@ def _title(tag: str, node: Json, text: str) -> str:
     if verb in ("CREATE", "ALTER", "DROP"):
         verb += " " + next((word.upper() for word in words if word.lower() not in _MODIFIERS), "")
     return verb + (" with CASCADE" if node.get("behavior") == "DROP_CASCADE" else "")
+
+
+def in_new_schema(node: Json, references: list[Reference]) -> list[Reference]:
+    """Those of a CREATE SCHEMA, where a bare name means first of all what the statement creates."""
+    schema = node.get("schemaname") or node.get("authrole", {}).get("rolename")
+    elements = (fields for element in node.get("schemaElts", ()) for fields in element.items())
+    created = {Name(None, fields[_CREATES[tag]]["relname"]) for tag, fields in elements if tag in _CREATES}
+    return [
+        each._replace(name=Name(schema, each.name.name), implied=True)
+        if schema and each.name in created
+        else each
+        for each in references
+    ]
 
 
 def listed_relations(tag: str, node: Json, text: str) -> Iterator[Reference]:

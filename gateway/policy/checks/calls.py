@@ -79,9 +79,10 @@ def _check_sequence(inquiry: Inquiry, call: Call) -> None:
         return
     if call.relation is None:
         raise RefusedError(refusals.opaque(f"{call.name.name} of a computed name"))
+    path = None if call.resolved_late else inquiry.search_path
     for relation in access.meanings(call.relation):
         decision = access.decide(relation, only=True, grants=False)
-        if decision.action is Action.DENY and is_visible(relation.schema, call.relation, inquiry.search_path):
+        if decision.action is Action.DENY and is_visible(relation.schema, call.relation, path):
             raise RefusedError(refusals.denied(relation, Ground(decision.rule, decision.why)))
 
 

@@ -10,6 +10,7 @@ from gateway.catalog.objects import Relation
 from gateway.policy.access import Access
 from gateway.policy.checks.findings import Finding, denied_column
 from gateway.policy.checks.inquiry import Inquiry, RefusedError
+from gateway.policy.checks.joins import spelled_out
 from gateway.policy.columns import DeniedColumns, denied_reads, denied_writes
 from gateway.policy.verdict import Refusal
 from gateway.sql.binding import Usage, Use, bind
@@ -25,12 +26,14 @@ def check_columns(
 ) -> Iterator[Finding]:
     access, binding = inquiry.access, inquiry.bind()[1]
     at = {reference.start: (reference, relation) for reference, relation in tables.items()}
-    qualifiers: dict[int, Edit] | None = None
+    pins: dict[int, list[Edit]] | None = None
     reported = set()
     for use, start, column in denied_reads(binding, denied):
         reference, relation = at[start]
         by_rule = column in access.decide(relation, only=reference.only, grants=False).denied_columns
         is_certain = use.usage is Usage.STAR or (not use.row and all(f.source.complete for f in use.fields))
+        if isinstance(use.node, ast.JoinExpr) and use.node.isNatural:
+            is_certain = id(use.node) in binding.shared
         mistake = _no_such_column(access, use)
         if mistake or not is_certain:
             inquiry.require_lookup(refresh=mistake is not None)
@@ -38,9 +41,9 @@ def check_columns(
                 continue  # if it does read the column, Postgres refuses it
             if mistake:
                 raise RefusedError(mistake)
-            qualifiers = _qualifiers(inquiry, denied) if qualifiers is None else qualifiers
-            if edit := qualifiers.get(id(use.node)):
-                inquiry.edits.add(edit)
+            pins = _pins(inquiry, denied) if pins is None else pins
+            if edits := pins.get(id(use.node)):
+                inquiry.edits.update(edits)
                 continue
         if (start, column) not in reported:
             reported.add((start, column))
@@ -50,22 +53,23 @@ def check_columns(
         yield denied_column(access, *at[start], column)
 
 
-def _qualifiers(inquiry: Inquiry, denied: DeniedColumns) -> dict[int, Edit]:
-    """By node, the edit that ties a bare column name to the table that has such a column at present."""
+def _pins(inquiry: Inquiry, denied: DeniedColumns) -> dict[int, list[Edit]]:
+    """By node, the edits that tie a bare column name or a NATURAL join to the columns it means at present."""
     tree = inquiry.bind()[0]
-    if any(isinstance(node, ast.JoinExpr) and (node.alias or node.join_using_alias) for node in walk(tree)):
-        return {}  # such a join hides the names of its tables
     present = bind(tree, inquiry.names.get)
-    aliases = Counter(source.alias for source in present.sources)
     reading_denied = {id(use.node) for use, _, _ in denied_reads(present, denied)}
-    edits = {}
+    shared = {node: columns for node, columns in present.shared.items() if node not in reading_denied}
+    edits = spelled_out(inquiry.statement.text, tree, shared)
+    if any(isinstance(node, ast.JoinExpr) and (node.alias or node.join_using_alias) for node in walk(tree)):
+        return edits  # such a join hides the names of its tables
+    aliases = Counter(source.alias for source in present.sources)
     for use in present.uses:
         node = use.node
         is_bare = isinstance(node, ast.ColumnRef) and len(node.fields or ()) == 1
         if is_bare and use.usage is Usage.COLUMN and len(use.fields) == 1 and id(node) not in reading_denied:
             alias, start = use.fields[0].source.alias, getattr(node, "location", 0)
             if alias and aliases[alias] == 1:
-                edits[id(node)] = Edit(start, start, f" {quote_name(alias)}.")
+                edits[id(node)] = [Edit(start, start, f" {quote_name(alias)}.")]
     return edits
 
 

@@ -14,7 +14,7 @@ from gateway.policy.denials import Ground
 from gateway.policy.lineage import is_updatable_through
 from gateway.policy.rules import Action
 from gateway.policy.statistics import filter_statistics, holds_statistics
-from gateway.sql.statement import Edit, Purpose, Reference, Statement
+from gateway.sql.statement import PRIMARY_KEY, Edit, Purpose, Reference, Statement
 from gateway.sql.text import quote_name
 
 _MOST_FILTERS = 16  # each lists every allowed table
@@ -39,15 +39,20 @@ def check_relations(inquiry: Inquiry, references: list[Reference]) -> Iterator[F
             _filter_statistics(inquiry, reference, relation)
         if reference.in_query and decision.denied_columns:
             restricted[reference], denied_columns[reference.start] = relation, sorted(decision.denied_columns)
-        elif used := [
-            c for c in decision.denied_columns if reference.columns is None or c in reference.columns
-        ]:
+        elif decision.denied_columns and (used := decision.denied_columns & _columns(reference, relation)):
             yield findings.denied_column(access, reference, relation, min(used))
         is_read = reference.purpose is Purpose.READ and not statement.stores_query
         if decision.action is Action.COSTLY and decision.rule and is_read:
             yield findings.costly(access.policy, reference.name, relation, decision.rule)
     if restricted:
         yield from check_columns(inquiry, restricted, denied_columns)
+
+
+def _columns(reference: Reference, relation: Relation) -> set[str]:
+    listed = reference.columns
+    if listed == PRIMARY_KEY:
+        listed = next((key.columns for key in relation.keys if key.primary), None)
+    return {column.name for column in relation.columns} if listed is None else set(listed)
 
 
 def side_effect(
@@ -101,7 +106,10 @@ def _missing(inquiry: Inquiry, reference: Reference) -> Iterator[Finding]:
 def pin_names(inquiry: Inquiry) -> None:
     """Qualifies the bare names that the verdict rests on, so that nothing else can take their place."""
     replaced = {edit.start for edit in inquiry.edits}
-    for start, name, purpose, *_ in inquiry.statement.references:
+    for reference in inquiry.statement.references:
+        start, name, purpose = reference.start, reference.name, reference.purpose
+        if reference.implied and name.schema:  # until it has been created, the name follows the search path
+            inquiry.edits.add(Edit(start, start, f" {quote_name(name.schema)}."))
         relation = None if name.schema or purpose is Purpose.REPLACE else inquiry.names.get(name)
         if relation and start not in replaced and (inquiry.bound or inquiry.access.hindered(name, False)):
             space = " " if inquiry.statement.text[start] == '"' else ""  # it may touch FROM

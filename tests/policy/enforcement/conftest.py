@@ -6,7 +6,7 @@ from tests.policy.enforcement.clients import Client
 
 POLICY = """
 version: 1
-roles: [analyst, locum]
+roles: [analyst, locum, porter]
 default: allow
 fallback: reject
 missing: reject
@@ -17,6 +17,8 @@ deny:
   - table: public.patients
     columns: [diagnosis]
     reason: Medical data.
+  - table: séjours
+    columns: [diagnosis]
 functions: [tools.twice]
 """
 

@@ -14,9 +14,9 @@ NAMES = ["t", "u", "v"]
 
 
 class Queries:
-    """Every subquery and CTE is used, since Postgres checks no privilege on one that its planner drops.
+    """Every subquery is used, since Postgres checks no privilege on one that its planner drops.
 
-    With a temporary table, whose columns could change, names are qualified and no join is NATURAL.
+    With a temporary table, whose columns could change, names are qualified.
     A scope is a list of (alias, columns), nearest first. It steers towards valid names, and may be wrong.
     """
 
@@ -41,6 +41,8 @@ class Queries:
             used = self.chance.choice(NAMES)
             body, columns = self.select(outer, ctes, depth - 1)
             prefix, ctes = f"WITH {used} AS MATERIALIZED ({body}) ", {**ctes, used: columns}
+        elif depth and self.maybe(0.05):
+            prefix = f"WITH unread AS ({self.select(outer, ctes, 0)[0]}) "
         source, scope = self.source(outer, ctes, depth, used)
         if not width and self.maybe(0.15):
             alias, columns = self.chance.choice(scope)
@@ -68,8 +70,7 @@ class Queries:
         joins = [f"CROSS JOIN {right}", f"JOIN {right} ON {self.value(scope + outer, ctes, 0)} < 99"]
         if shared:
             joins.append(f"JOIN {right} USING ({shared[0]})")
-        if not self.temporary:
-            joins.append(f"NATURAL JOIN {right}")
+        joins.append(f"NATURAL JOIN {right}")
         joined = f"{left} {self.chance.choice(joins)}"
         if self.maybe(0.1):
             return f"({joined}) j", [("j", scope[0][1] + other[0][1])]

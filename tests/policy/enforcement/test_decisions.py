@@ -41,6 +41,12 @@ REVOKE SELECT ON mart.locked, mart.partly FROM analyst;
 GRANT SELECT (id) ON mart.partly, raw.users TO analyst, held_tight;
 REVOKE ALL ON FUNCTION mart.as_owner FROM PUBLIC;
 GRANT ALL ON FUNCTION mart.as_owner TO held_caller;
+CREATE SCHEMA closed; CREATE ROLE held_viewer; CREATE ROLE held_tuner; CREATE ROLE held_reader;
+CREATE FUNCTION closed.hidden() RETURNS int SECURITY DEFINER RETURN 1;
+CREATE VIEW mart.calls_hidden AS SELECT closed.hidden();
+GRANT SELECT ON mart.calls_hidden TO held_viewer;
+GRANT SELECT ON pg_statistic TO held_tuner;
+GRANT EXECUTE ON FUNCTION pg_read_binary_file(text) TO held_reader;
 """
 PHONE = {"table": "raw.users", "columns": ["phone"]}
 
@@ -126,6 +132,10 @@ def test_decisions(access, policy, name, expected):
         ("held_replica", {"deny": [PHONE]}, True),
         ("held_caller", {"deny": [PHONE]}, True),
         ("held_caller", {"deny": [PHONE], "functions": ["as_owner"]}, False),
+        ("held_viewer", {"deny": [PHONE]}, True),
+        ("held_viewer", {"deny": [PHONE], "allow": ["mart.*"]}, False),
+        ("held_tuner", {"deny": [PHONE]}, True),
+        ("held_reader", {"deny": [PHONE]}, True),
         ("postgres", {"deny": ["nothing.*"]}, False),
     ],
 )

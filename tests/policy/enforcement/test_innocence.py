@@ -17,6 +17,12 @@ NAMES = [
     "CREATE INDEX ON charts (a)\nCOMMENT ON COLUMN charts.a IS 'x'\nDROP TABLE charts",
     "DROP TABLE IF EXISTS charts, nothing, nowhere.nothing",
     "DROP TABLE charts",
+    "WITH unread AS (TABLE vault.charts), nor AS (TABLE patients) SELECT 1",
+    "WITH unread AS (WITH inside AS (TABLE vault.charts) TABLE inside) SELECT 1",
+    "WITH unread AS (TABLE nothing) SELECT 1",
+    "SET search_path = shown\nBEGIN\n"
+    "CREATE SCHEMA fresh CREATE TABLE charts (a int) CREATE VIEW v AS TABLE charts "
+    "CREATE INDEX ON charts (a)\nTABLE fresh.v",
     "ALTER TABLE IF EXISTS charts ADD a int",
     "INSERT INTO charts VALUES (1)",
     "INSERT INTO nothing VALUES (1)",
@@ -55,6 +61,14 @@ COLUMNS = [
     "SELECT * FROM (SELECT id, name FROM patients) s ORDER BY s",
     "SELECT name FROM patients JOIN wards USING (id) ORDER BY 1",
     "SELECT name FROM patients NATURAL JOIN shown.charts",
+    "SELECT name FROM patients NATURAL JOIN (SELECT id FROM desk.notes) n JOIN wards USING (id)",
+    "CREATE TEMP TABLE t AS SELECT 1 AS id, 2 AS a\n"
+    "SELECT name, a FROM t NATURAL LEFT JOIN patients WHERE a = 2",
+    'CREATE TEMP TABLE t AS SELECT 1 AS a\nSELECT count(*) FROM t natural join"patients"--',
+    "CREATE TEMP TABLE t AS SELECT 1 AS id\n"
+    "SELECT name FROM patients NATURAL JOIN (t NATURAL JOIN shown.charts) NATURAL JOIN t u, wards",
+    "BEGIN\nINSERT INTO patients SELECT 98, 'a' UNION SELECT 99, 'b'",
+    "BEGIN\nCREATE TABLE desk.bills (stay int REFERENCES séjours)",
     "SELECT id, n FROM patients, generate_series(1, 2) n",
     "WITH patients AS (TABLE wards) TABLE patients",
     "SELECT id FROM patients WHERE EXISTS (SELECT * FROM wards)",

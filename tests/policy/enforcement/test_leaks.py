@@ -21,6 +21,10 @@ NAMES = [
     "SELECT count(*) OVER (ORDER BY (SELECT min(note)::int FROM vault.charts))",
     "SELECT * FROM XMLTABLE('a' PASSING '<a/>' COLUMNS x text DEFAULT (SELECT min(note) FROM vault.charts))",
     "WITH charts AS (SELECT 1) SELECT * FROM vault.charts",
+    "WITH a AS (WITH b AS (SELECT 1) TABLE vault.charts) SELECT (WITH c AS (SELECT) SELECT min(note) FROM a)",
+    "WITH RECURSIVE b AS (TABLE a), a AS (TABLE vault.charts) TABLE b",
+    "WITH a AS (TABLE vault.charts), b AS (DELETE FROM desk.notes USING a WHERE note::int = 1) SELECT 1",
+    "WITH a AS (DELETE FROM desk.notes USING vault.charts WHERE note::int = 1) SELECT 1",
     "SET search_path = vault\nWITH charts AS (SELECT * FROM charts) SELECT * FROM charts",
     "SET search_path = vault\nWITH a AS (SELECT * FROM charts), charts AS (SELECT 1) SELECT * FROM a",
     "SET search_path = vault\n(WITH charts AS (SELECT 'x' AS note) TABLE charts) UNION "
@@ -52,6 +56,10 @@ STATEMENTS = [
     "BEGIN\nCREATE SCHEMA fresh CREATE VIEW v AS TABLE vault.charts\nTABLE fresh.v",
     "BEGIN\nCREATE TABLE desk.parent (note text)\nALTER TABLE vault.charts INHERIT desk.parent\n"
     "TABLE desk.parent",
+    "SET search_path = vault\nBEGIN\nCREATE SCHEMA fresh CREATE VIEW charts AS TABLE charts\n"
+    "TABLE fresh.charts",
+    "BEGIN\nDROP SCHEMA desk CASCADE\nSET search_path = vault\n"
+    "CREATE SCHEMA desk CREATE VIEW notes AS TABLE notes\nTABLE desk.notes",
     "BEGIN\nALTER TABLE vault.charts SET SCHEMA desk\nTABLE desk.charts",
     "BEGIN\nALTER SCHEMA annex RENAME TO moved\nTABLE moved.files",
     "BEGIN\nALTER FUNCTION peek RENAME TO twice\nALTER FUNCTION twice() SET SCHEMA tools\n"
@@ -67,6 +75,7 @@ INHERITED = [
         for name in ("memos", "patient_cards", "patient_rows", "patients_abroad", "shown.cards")
     ),
     *(f"TABLE {name}" for name in ("peeked", "peeked_by_operator", "value_statistics")),
+    *(f"TABLE {name}" for name in ("same_badges", "raw_statistics")),
     "SELECT 'CLASS' || 'IFIED' FROM shown.flagged",
 ]
 COLUMNS = [
@@ -117,6 +126,11 @@ COLUMNS = [
     "UPDATE patients SET name = NULL WHERE id = 1",
     "UPDATE patients SET name = '' WHERE id = 1",
     "UPDATE patient_names SET name = 'x' WHERE id = 1",
+    "UPDATE séjours SET nights = 0 * length(set_config('client_encoding', 'LATIN1', false))",
+    "UPDATE séjours SET nights = 1",
+    "DELETE FROM séjours",
+    "CREATE TEMP TABLE t AS SELECT 1 AS id\nPREPARE p AS SELECT t::text FROM patients NATURAL JOIN t\n"
+    "ALTER TABLE t ADD diagnosis text DEFAULT 'CLASS' || 'IFIED'\nEXECUTE p",
 ]
 ROUTINES = [
     "SELECT peek()",
@@ -139,6 +153,8 @@ ROUTINES = [
     "SELECT 1::badge",
     *(f"SELECT {value}" for value in ("'x'::loud", "loud('x')", "('x'::text).loud", "'{x}'::loud[]")),
     *(f"SELECT {value}" for value in ("'{x}'::_loud", "'(x)'::loud_pair", "loud 'x'")),
+    "CREATE TEMP TABLE t (a prefilled)\nINSERT INTO t DEFAULT VALUES RETURNING *",
+    "CREATE TEMP TABLE t (LIKE loud_pair)\nINSERT INTO t VALUES ('x')",
     "SELECT domain_in('x', 'loud'::regtype, -1)",
     'SELECT * FROM json_to_record(\'{"a": "x"}\') AS r (a loud)',
     "PREPARE p (loud) AS SELECT $1\nEXECUTE p ('x')",

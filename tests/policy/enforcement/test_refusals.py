@@ -17,6 +17,11 @@ CHANGES = [
     "INSERT INTO samples VALUES ('blood')",
     "DELETE FROM shown.chart_wards",
     "CREATE TEMP VIEW v AS TABLE shown.chart_wards; DELETE FROM v",
+    "CREATE TABLE desk.v (id int, ward int);"
+    'CREATE RULE "_RETURN" AS ON SELECT TO desk.v DO INSTEAD TABLE shown.chart_wards; DELETE FROM desk.v',
+    "ALTER FOREIGN TABLE desk.remote OPTIONS (SET table_name 'charts')",
+    "ALTER TABLE desk.remote ALTER title OPTIONS (column_name 'diagnosis')",
+    "INSERT INTO patients SELECT 98, 'a', 'b' UNION SELECT 99, 'a', 'b'",
     "UPDATE patients SET diagnosis = ''",
     "UPDATE patients SET (name, diagnosis) = ('a', 'b')",
     "INSERT INTO patients VALUES (99, 'a', 'b')",
@@ -28,6 +33,8 @@ CHANGES = [
     "SELECT nextval('vault.charts_id_seq')",
     "SELECT nextval('vault.' || 'charts_id_seq')",
     "SELECT ('vault.charts_id_seq'::regclass).nextval",
+    "SELECT set_config('search_path', 'vault', true), nextval(pg_get_serial_sequence('charts', 'id'))",
+    "TABLE chart_numbers",
     "SELECT last_value FROM vault.charts_id_seq",
     "ALTER SEQUENCE vault.charts_id_seq RESTART",
     "DROP TABLE desk.notes, vault.charts CASCADE",
@@ -43,6 +50,7 @@ CHANGES = [
     "CREATE TABLE desk.child () INHERITS (patients)",
     "CREATE POLICY p ON desk.notes USING (EXISTS (TABLE vault.charts))",
     "GRANT SELECT ON vault.charts TO PUBLIC",
+    "GRANT USAGE ON SCHEMA annex TO PUBLIC",
     "GRANT SELECT ON ALL TABLES IN SCHEMA vault TO PUBLIC",
     "CREATE SCHEMA fresh GRANT SELECT ON ALL TABLES IN SCHEMA vault TO PUBLIC",
     "CREATE OPERATOR desk.<!> (FUNCTION = ts_stat, RIGHTARG = text)",
@@ -91,6 +99,14 @@ def test_an_object_created_just_now_is_checked(clinic, proxied):
             f"CREATE VIEW late_{number} AS TABLE vault.charts; GRANT SELECT ON late_{number} TO analyst"
         )
         assert proxied.send(f"SELECT late_{number}()" if number % 2 else f"TABLE late_{number}")[0] == "42501"
+
+
+def test_statistics_stay_hidden_behind_a_schema_that_the_role_cannot_use(clinic, gateway):
+    sql = "SELECT most_common_vals FROM pg_stats"
+    for url, shown in ((clinic.url("porter"), True), (gateway.url("porter"), False)):
+        client = Client(url)
+        with client.connection:
+            assert ("CLASSIFIED" in repr(client.send(sql))) is shown
 
 
 @pytest.mark.parametrize("switch", ["SET ROLE rota", "SELECT set_config('role', 'rota', false)"])
