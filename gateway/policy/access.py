@@ -207,11 +207,6 @@ class Access:
         sequences = (each for each in self.catalog.relations.values() if each.kind == Kind.SEQUENCE)
         return any(self._by_rules(each).action is Action.DENY and self._reach(each) for each in sequences)
 
-    def hides_detail(self, sqlstate: str, schema: str | None, table: str | None) -> bool:
-        from gateway.policy.details import hides_detail
-
-        return hides_detail(self, sqlstate, schema, table, "")
-
 
 def _allowed(rule: Rule | None, why: str) -> Decision:
     return Decision(Action.ALLOW, frozenset(), rule, why)

@@ -168,6 +168,8 @@ def test_explain_shows_each_decision_and_its_rule(ask):
             0,
             "Above a planner cost of 5,000, a rewrite runs if it is at least exact",
         ),
+        (["cli_ann", "SELECT 1; WITH s AS (TABLE staff) SELECT 1"], 0, "Statement 2\nTABLE DECISION"),
+        (["cli_ann", "WITH s AS (TABLE staff) SELECT 1"], 0, "staff unread - nothing refers to its CTE"),
         (["cli_ann", "DELETE FROM staff"], 0, "It is refused:\nERROR 42501"),
         (["cli_ann", "TABLE staff", "--search-path", "pub"], 0, "missing - not in the search path (pub)"),
         (["cli_ann", "TABLE staff", "--json"], 0, '"rule": "p.yaml:4"'),
@@ -197,10 +199,15 @@ def test_coverage_of_columns(ask):
         "src.staff.pay none",
     ]
     assert lines[-1] == "3 denied columns in 1 table: 2 exact, 1 without a substitute."
+    assert "matches no table; did you mean src.*?" in ask("coverage", "cli_ann", "--table", "src", status=1)
+    assert "may read no table" in ask("coverage", "cli_ann", policy="roles: cli_ann", status=1)
 
 
 def test_coverage_of_queries(ask, tmp_path):
-    text = "-- é; first\nSELECT ';é' FROM people;;\nSELECT dept\nFROM staff;\nSELEC 1;\nSELECT pay FROM staff"
+    text = (
+        "\\echo it's é; first\nSELECT ';é' FROM people;; -- ;\nSELECT dept\nFROM staff;\nSELEC 1;\n"
+        "SELECT pay FROM staff"
+    )
     (tmp_path / "q.sql").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     report = json.loads(ask("coverage", "cli_ann", tmp_path / "q.sql", "--json"))
     results = [(each["line"], each["result"]) for each in report]

@@ -29,7 +29,7 @@ from gateway.sql.statement import Statement
 @dataclass(frozen=True)
 class _Line:
     table: str
-    decision: str  # allow, costly, deny or missing
+    decision: str  # allow, costly, deny, missing or unread
     columns: tuple[str, ...]  # empty: the whole table
     why: str
     rule: str | None = None  # file:line
@@ -68,6 +68,8 @@ def explain(role: str, sql: str, search_path: str | None, as_json: bool, setting
         return
     for number, explanation in enumerate(explanations):
         click.echo("\n" if number else "", nl=False)
+        if len(statements) > 1:
+            click.secho(f"-- Statement {number + 1}", bold=True)
         _print(explanation)
     if access.policy.observe:
         click.echo("\nThe policy is in observe mode: this is logged, and the statement runs as written.")
@@ -84,7 +86,11 @@ def _explain(statement: Statement, access: Access, schemas: list[str]) -> _Expla
     names = offline_request(statement, access, schemas).names
     lines: list[_Line] = []
     for name, relation in names.items():
-        if relation is not None:
+        if not statement.stores_query and {r.unread for r in statement.references if r.name == name} == {
+            True
+        }:
+            lines.append(_Line(".".join(filter(None, name)), "unread", (), "nothing refers to its CTE"))
+        elif relation is not None:
             only = all(reference.only for reference in statement.references if reference.name == name)
             lines += _lines(access, relation, only)
         else:

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import click
-from pglast import parser
 
 from gateway.catalog.snapshot import Catalog
 from gateway.cli.policy_commands import common
-from gateway.errors import UserError
+from gateway.errors import UserError, did_you_mean
 from gateway.policy.access import Access
 from gateway.policy.files import load_policies
 from gateway.policy.patterns import Pattern
@@ -24,7 +23,7 @@ from gateway.rewrite.wording import rounded_down
 from gateway.settings import Settings
 from gateway.sql.binding import bind
 from gateway.sql.parse import ParseError
-from gateway.sql.text import quote_name
+from gateway.sql.text import quote_name, significant_tokens
 from gateway.sql.tree import parse_select
 
 _Item = TypeVar("_Item")
@@ -47,14 +46,19 @@ async def try_columns(
 ) -> list[tuple[str, str, Answer]]:
     """No language model is asked: there may be thousands."""
     async with _trials(settings, role, search_path, ask_model=False) as (access, ask):
-        relations = sorted(access.catalog.relations.values(), key=lambda relation: relation.full_name)
+        stored = [each for each in access.catalog.relations.values() if each.is_user_data]
+        relations = [each for each in stored if tables.matches(each.schema, each.name)]
+        if stored and not relations:
+            names = {name for each in stored for name in (each.full_name, f"{each.schema}.*")}
+            raise UserError(f"--table {tables} matches no table{did_you_mean(str(tables), names)}")
         denied = [
             (relation, column.name)
-            for relation in relations
-            if relation.is_user_data and tables.matches(relation.schema, relation.name)
+            for relation in sorted(relations, key=lambda relation: relation.full_name)
             for column in relation.columns
             if column.name in access.decide(relation).denied_columns
         ]
+        if denied and not access.substitutes():
+            raise UserError(f"{role} may read no table that could stand in: check its rules and its grants")
         answers = []
         for relation, column in _progress(denied):
             answer = await ask(
@@ -141,23 +145,19 @@ def _naming_columns(answer: Answer, catalog: Catalog) -> Answer:
 
 
 def _split(text: str) -> Iterator[tuple[int, str]]:
-    """By tokens, so that one statement's syntax error does not hide the others."""
-    try:
-        tokens = [token for token in parser.scan(text) if not token.name.endswith("_COMMENT")]
-    except parser.ParseError as error:
-        cause, position = error.args
-        line = text.count("\n", 0, position) + 1
-        raise UserError(f"line {line} of the queries: {cause.partition(' at or near')[0]}") from None
-    start: int | None = None
-    counted_to, line = 0, 1
-    for at, ends in [*((token.start, text[token.start] == ";") for token in tokens), (len(text), True)]:
-        if start is None and not ends:
-            start = at
-        elif start is not None and ends:
-            line += text.count("\n", counted_to, start)
-            yield line, text[start:at].rstrip()
-            counted_to = start
-            start = None
+    """By tokens, so that one statement's syntax error does not hide the others. Skips psql's commands."""
+    start, counted_to, line = 0, 0, 1
+    while first := next(significant_tokens(text, start), None):
+        if first.text == "\\":
+            start = text.find("\n", first.end) + 1 or len(text)
+            continue
+        ends = (token.start for token in significant_tokens(text, first.start) if token.text == ";")
+        end = next(ends, len(text))
+        if end > first.start:
+            line += text.count("\n", counted_to, first.start)
+            counted_to = first.start
+            yield line, text[first.start : end].rstrip()
+        start = end + 1
 
 
 def _progress(items: Sequence[_Item]) -> Iterator[_Item]:

@@ -85,6 +85,8 @@ COLUMNS = [
     "VALUES (id + 90, diagnosis)",
     "BEGIN\nCREATE INDEX ON patients (name)",
     "INSERT INTO wards VALUES (1)",
+    "INSERT INTO patients VALUES (1, 'a')",
+    "INSERT INTO referrals (stay) VALUES (9)",
 ]
 ROUTINES = [
     "SELECT upper('a'), tools.twice(2)",
