@@ -24,10 +24,12 @@ GRANT USAGE ON SCHEMA hr, mart TO analyst; GRANT ALL ON ALL TABLES IN SCHEMA hr,
 """
 POLICY = "version: 1\nroles: [analyst]\nallow: [mart.*]\ndeny: [hr.*]"
 HANG_SECONDS = 60
+FAULTS = ("wrong", "hang", "dropped", "run twice", "leaked backends", "tracebacks")
 # What a restart may look like to a client.
 OUTAGES = (
     OSError,
     asyncpg.InterfaceError,
+    asyncpg.InternalClientError,  # an idle connection has had the FATAL, but not yet its end
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
 )
@@ -61,7 +63,7 @@ async def client(port: int, seed: int, end: float, counts: Counter[str]) -> None
     rng = random.Random(seed)
     while time.monotonic() < end:
         await asyncio.sleep(rng.random() * 5)
-        connection = None
+        connection, restarts_before = None, counts["restarts ended"]
         try:
             connection = await asyncpg.connect(stack.url(port, "soak"), timeout=HANG_SECONDS)
             while time.monotonic() < end:
@@ -70,7 +72,7 @@ async def client(port: int, seed: int, end: float, counts: Counter[str]) -> None
         except TimeoutError:
             counts["hang"] += 1
         except OUTAGES:
-            counts["lost to a restart"] += 1
+            counts["lost to a restart" if counts["restarts begun"] > restarts_before else "dropped"] += 1
         finally:
             if connection:
                 with contextlib.suppress(*OUTAGES):
@@ -90,7 +92,9 @@ async def soak(
             samples.append(stack.memory(gateway))
         click.echo(f"memory {statistics.median(samples[5:]) / 1e6:.0f} MB, {dict(counts)}")
         if restart:
+            counts["restarts begun"] += 1
             await asyncio.to_thread(server.restart, restart)
+            counts["restarts ended"] += 1
     await running
     return counts
 
@@ -111,7 +115,7 @@ def main(clients: int, seconds: int) -> None:
                     FROM mart.visits""").fetchall()
             counts["tracebacks"] = gateway.log().count("Traceback")
     click.echo(dict(counts))
-    if any(counts[fault] for fault in ("wrong", "hang", "run twice", "leaked backends", "tracebacks")):
+    if any(counts[fault] for fault in FAULTS):
         raise SystemExit("failed")
 
 
