@@ -60,7 +60,7 @@ def read_parse(message: bytes) -> tuple[bytes, bytes, tuple[int, ...]]:
     count = int.from_bytes(message[offset : offset + 2])
     if len(message) != offset + 2 + 4 * count:
         raise ProtocolError("invalid message format")
-    return name, sql, struct.unpack_from(f"!{count}I", message, offset + 2)
+    return name, sql, struct.unpack_from(f"!{count}I", message, offset + 2) if count else ()
 
 
 def read_bind(message: bytes) -> tuple[bytes, bytes]:

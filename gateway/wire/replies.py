@@ -110,10 +110,12 @@ class ReplyStream:
             elif stop > end:
                 self._wanted = size + 1
                 break
-            elif watch is None and kind in last_replies:
+            elif kind in last_replies and (watch is None or watch.edit is None):
                 if kind == READY:
                     self.status = data[stop - 1]
                 awaited.popleft()
+                if watch is not None:
+                    _finish(watch, Result.FAILED if watch.failed else Result.SUCCEEDED)
             else:
                 pieces += (data[copied:position], self._follow(kind, data[position:stop]))
                 copied = stop

@@ -39,7 +39,7 @@ class Connection(asyncio.Protocol):
         server.on_lost, server.on_pressure = self._close, self._server_pressure
         statements = PreparedStatements(server, planner)
         extended = ExtendedProtocol(server, planner, statements)
-        self._shortcut = Shortcut(server, planner, statements, extended, max_statement_bytes)
+        self._shortcut = Shortcut(server, planner, extended, max_statement_bytes)
         self._may_cut_short = False
         self._handlers: dict[int, Callable[[bytes], Step | None]] = {
             frontend.QUERY: SimpleProtocol(server, planner, statements).query,

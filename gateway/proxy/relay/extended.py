@@ -28,26 +28,31 @@ class _Portal(NamedTuple):
 class ExtendedProtocol:
     def __init__(self, server: Server, planner: Planner, statements: PreparedStatements) -> None:
         self._server, self._planner, self._statements = server, planner, statements
-        self._prepared = statements.ledger
+        self.prepared = statements.ledger
         self.portals: Ledger[_Portal] = Ledger()  # only those that are more than a plain statement
         # A statement that was decided a moment ago, with nothing run since: its cycle and edition then.
         self._just_planned: tuple[Prepared, int, int] | None = None
 
     def parse(self, message: bytes) -> Step | None:
         name, sql, types = frontend.read_parse(message)
+        entry = self.prepare_quickly(sql, types)
+        if entry is None:
+            return self._parse_slowly(message, name, sql, types)
+        self._server.send(message, self.prepared.change(name, entry, self._server.cycle))
+        return None
+
+    def prepare_quickly(self, sql: bytes, types: tuple[int, ...]) -> Prepared | None:
         plan = self._planner.pass_quickly(sql, self._planner.gate.current())
         if plan is None or (types and max(types) >= _FIRST_USER_OID):
-            return self._parse_slowly(message, name, sql, types)
-        server = self._server
-        server.send(message, self._prepared.change(name, Prepared(sql, STANDARD, types, plan), server.cycle))
-        return None
+            return None
+        return Prepared(sql, STANDARD, types, plan)
 
     def bind(self, message: bytes) -> Step | None:
         server, planner = self._server, self._planner
         planner.traffic.statements += 1
         portal, name = frontend.read_bind(message)
         try:
-            entry = self._prepared.get(name, server.cycle)
+            entry = self.prepared.get(name, server.cycle)
         except InDoubtError:
             entry = None
         edition = planner.gate.current()
@@ -76,7 +81,7 @@ class ExtendedProtocol:
 
     def close(self, message: bytes) -> None:
         what, name = frontend.read_subject(message)
-        ledger = self._prepared if what == frontend.STATEMENT else self.portals
+        ledger = self.prepared if what == frontend.STATEMENT else self.portals
         self._server.send(message, ledger.change(name, None, self._server.cycle))
 
     async def _parse_slowly(self, message: bytes, name: bytes, sql: bytes, types: tuple[int, ...]) -> None:
@@ -92,7 +97,7 @@ class ExtendedProtocol:
             message = frontend.parse(name, b"")
         elif plan.sql is not None:
             message = frontend.parse(name, await server.encode(plan.sql), types)
-        watch = self._prepared.change(name, entry, server.cycle)
+        watch = self.prepared.change(name, entry, server.cycle)
         watch.edit = presenter(plan.edits)
         server.send(message, watch)
         if plan.sql is not None and not plan.refusal:
@@ -137,7 +142,7 @@ class ExtendedProtocol:
         what, name = frontend.read_subject(message)
         found: Prepared | _Portal | None
         if what == frontend.STATEMENT:
-            found = self._prepared.get(name, server.cycle)
+            found = self.prepared.get(name, server.cycle)
             if found and found.plan.refusal:
                 return self._describe_refused(found)
         else:
