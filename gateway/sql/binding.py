@@ -42,6 +42,7 @@ class Use:
     outputs: tuple[Output, ...] = ()  # what a STAR expands to, as far as that is known
     row: tuple[Field, ...] = ()  # what a COLUMN reads if no source that is not `complete` has it after all
     target: ast.ResTarget | None = None  # what an OUTPUT means; in a set operation, of its first arm
+    scope: Scope | None = None  # where a bare COLUMN was found, if it certainly is one
 
 
 @dataclass(slots=True)
@@ -118,7 +119,10 @@ class _Binder:
             self.record(node, Usage.STAR, (each for item in items for each in item.row()), outputs=outputs)
         elif len(names) == 1:
             fields, certain = scope.column(names[0])
-            self.column_or_row(node, fields, [] if certain else scope.named(names), Usage.ROW)
+            if certain:
+                self.record(node, Usage.COLUMN, fields, scope=scope)
+            else:
+                self.column_or_row(node, fields, scope.named(names), Usage.ROW)
         else:
             items, name = scope.named(names[:-1]), names[-1]
             fields = [each for item in items for each in item.find(name) or item.guess(name)]

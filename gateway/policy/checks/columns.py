@@ -1,6 +1,5 @@
 """Checks a query on tables of which only some columns are denied."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -13,10 +12,9 @@ from gateway.policy.checks.inquiry import Inquiry, RefusedError
 from gateway.policy.checks.joins import spelled_out
 from gateway.policy.columns import DeniedColumns, denied_reads, denied_writes
 from gateway.policy.verdict import Refusal
-from gateway.sql.binding import Usage, Use, bind
+from gateway.sql.binding import Binding, Usage, Use, bind
 from gateway.sql.statement import Edit, Name, Reference
 from gateway.sql.text import quote_name
-from gateway.sql.tree import walk
 
 _BE_EXPLICIT = "If this is not meant, qualify each column with its table, and join with ON or USING."
 
@@ -30,6 +28,8 @@ def check_columns(
     reported = set()
     for use, start, column in denied_reads(binding, denied):
         reference, relation = at[start]
+        if use.usage is Usage.COLUMN and _is_no_call(access, use) and not _has_field(use, start, column):
+            continue  # it is another table's column, or a mistake
         by_rule = column in access.decide(relation, only=reference.only, grants=False).denied_columns
         is_certain = use.usage is Usage.STAR or (not use.row and all(f.source.complete for f in use.fields))
         if isinstance(use.node, ast.JoinExpr) and use.node.isNatural:
@@ -60,17 +60,24 @@ def _pins(inquiry: Inquiry, denied: DeniedColumns) -> dict[int, list[Edit]]:
     reading_denied = {id(use.node) for use, _, _ in denied_reads(present, denied)}
     shared = {node: columns for node, columns in present.shared.items() if node not in reading_denied}
     edits = spelled_out(inquiry.statement.text, tree, shared)
-    if any(isinstance(node, ast.JoinExpr) and (node.alias or node.join_using_alias) for node in walk(tree)):
-        return edits  # such a join hides the names of its tables
-    aliases = Counter(source.alias for source in present.sources)
     for use in present.uses:
-        node = use.node
-        is_bare = isinstance(node, ast.ColumnRef) and len(node.fields or ()) == 1
-        if is_bare and use.usage is Usage.COLUMN and len(use.fields) == 1 and id(node) not in reading_denied:
-            alias, start = use.fields[0].source.alias, getattr(node, "location", 0)
-            if alias and aliases[alias] == 1:
-                edits[id(node)] = [Edit(start, start, f" {quote_name(alias)}.")]
+        if use.scope and len(use.fields) == 1 and id(use.node) not in reading_denied:
+            source, start = use.fields[0].source, getattr(use.node, "location", 0)
+            # A nearer table may have the same alias, and a join with an alias hides those of its tables.
+            if source.alias and [item.source for item in use.scope.named([source.alias])] == [source]:
+                edits[id(use.node)] = [Edit(start, start, f" {quote_name(source.alias)}.")]
     return edits
+
+
+def _is_no_call(access: Access, use: Use) -> bool:
+    """Whether it is a `t.f` that cannot mean f(t), which would read the whole row."""
+    *table, last = getattr(use.node, "fields", None) or [None]
+    functions = access.routines.meanings(Name(None, getattr(last, "sval", "")), 1)
+    return bool(table) and not any(map(access.routines.takes_row, functions))
+
+
+def _has_field(use: Use, start: int, column: str) -> bool:
+    return any(denied_reads(Binding(uses=[replace(use, row=())]), {start: [column]}))
 
 
 def _no_such_column(access: Access, use: Use) -> Refusal | None:
@@ -78,6 +85,5 @@ def _no_such_column(access: Access, use: Use) -> Refusal | None:
     if use.usage is not Usage.ATTRIBUTE or not isinstance(use.node, ast.ColumnRef):
         return None
     *_, table, name = (part.sval for part in use.node.fields or ())
-    if any(map(access.routines.takes_row, access.routines.meanings(Name(None, name), 1))):
-        return None
-    return Refusal("42703", f"column {table}.{name} does not exist", position=(use.node.location or 0) + 1)
+    refusal = Refusal("42703", f"column {table}.{name} does not exist", position=(use.node.location or 0) + 1)
+    return refusal if _is_no_call(access, use) else None

@@ -16,7 +16,6 @@ NAMES = ["t", "u", "v"]
 class Queries:
     """Every subquery is used, since Postgres checks no privilege on one that its planner drops.
 
-    With a temporary table, whose columns could change, names are qualified.
     A scope is a list of (alias, columns), nearest first. It steers towards valid names, and may be wrong.
     """
 
@@ -101,8 +100,7 @@ class Queries:
             return f"(SELECT max(s) FROM ({self.select(scope, ctes, depth - 1, 1)[0]} OFFSET 0) s (s))"
         if self.maybe(0.06):
             return f"length({self.chance.choice([alias, f'{alias}.to_json'])}::text)"
-        bare = self.maybe(0.5) and not self.temporary
-        return self.chance.choice(columns) if bare else f"{alias}.{self.chance.choice(columns)}"
+        return self.chance.choice(columns) if self.maybe(0.5) else f"{alias}.{self.chance.choice(columns)}"
 
     def write(self):
         (target, columns), (other, others) = self.table({}), self.table({})

@@ -69,6 +69,8 @@ COLUMNS = [
     "SELECT name FROM patients NATURAL JOIN (t NATURAL JOIN shown.charts) NATURAL JOIN t u, wards",
     "BEGIN\nINSERT INTO patients SELECT 98, 'a' UNION SELECT 99, 'b'",
     "BEGIN\nCREATE TABLE desk.bills (stay int REFERENCES séjours)",
+    "CREATE TEMP TABLE t AS SELECT 1 AS id, 2 AS a\nSELECT j.a FROM (t JOIN patients USING (id)) j",
+    "SELECT (SELECT max(diagnosis) FROM desk.notes p) FROM patients p",
     "SELECT id, n FROM patients, generate_series(1, 2) n",
     "WITH patients AS (TABLE wards) TABLE patients",
     "SELECT id FROM patients WHERE EXISTS (SELECT * FROM wards)",
