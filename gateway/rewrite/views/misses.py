@@ -8,35 +8,38 @@ from gateway.rewrite.views.matching.match import Match
 from gateway.rewrite.views.matching.translate import UnavailableError
 from gateway.rewrite.views.patterns.pattern import Pattern
 
+NO_VIEW = "no allowed view holds all the rows of it that the query asks for"
+
 
 class Misses:
     def __init__(self, block: Block) -> None:
         self.block = block
-        self.nearly: dict[
-            str, tuple[int, str]
-        ] = {}  # for those that hold the right rows, by how much they lack
-        self.unfit: dict[str, str] = {}
+        self.nearly: dict[str, tuple[int, str]] = {}  # with the right rows, by how many columns they lack
+        self.unfit: dict[Pattern, str] = {}
         self.uncovered: dict[int, bool] = {}
 
     def reasons(self) -> list[tuple[str, str]]:
-        """The nearest miss first."""
+        """The nearest miss first. If a table has no substitute at all, the others' do not matter."""
         nearly = sorted(self.nearly.items(), key=lambda item: item[1][0])
-        found = [*((label, why) for label, (_, why) in nearly), *self.unfit.items()]
-        for identity in (identity for identity, uncovered in self.uncovered.items() if uncovered):
-            found.append(
-                (self._table(identity), "no allowed view holds all the rows of it that the query asks for")
-            )
-        return found
+        bare = [self.block.source(identity) for identity, uncovered in self.uncovered.items() if uncovered]
+        tables = [source.relation for source in bare]
+        unfit = [
+            (pattern.label, why)
+            for pattern, why in self.unfit.items()
+            if not bare or any(source.relation in tables for source in pattern.block.sources)
+        ]
+        found = [*((label, why) for label, (_, why) in nearly), *dict(unfit).items()]
+        return found or [(self._table(source.id), NO_VIEW) for source in bare]
 
     def note_fit(self, pattern: Pattern, results: Sequence[Match | str]) -> None:
         matches = [each for each in results if isinstance(each, Match)]
         if not results or not all(match.unmet for match in matches):
             return
         if isinstance(results[0], str):
-            self.unfit[pattern.label] = results[0]
+            self.unfit[pattern] = results[0]
         else:
             columns = self._names(column for each in matches[0].unmet for column in each.columns)
-            self.unfit[pattern.label] = (
+            self.unfit[pattern] = (
                 f"it keeps only some rows, by {columns or 'its filter'}, and the query may ask for others:"
                 " filter the query as it does, or publish the other rows"
             )

@@ -15,6 +15,7 @@ from gateway.rewrite.views.matching.offer import Offer
 from gateway.rewrite.views.patterns.library import Library
 from gateway.rewrite.views.proofs.prover import Prover
 from gateway.rewrite.views.search import ALTERNATIVES, Plan, Search
+from gateway.rewrite.views.simplify.enclose import enclosed
 from gateway.rewrite.views.simplify.lookups import as_joins
 from gateway.rewrite.views.simplify.normal import simplify
 
@@ -44,6 +45,10 @@ class Rewriting:
             with suppress(NoRewriteError):
                 if joined != query:
                     return self._alternatives(simplify(joined, self._is_replaced))
+            apart = enclosed(query, self._is_replaced)
+            with suppress(NoRewriteError):
+                if apart != query:
+                    return self._alternatives(apart)
             raise first from None
 
     def _is_replaced(self, source: Source) -> bool:

@@ -48,7 +48,7 @@ COMPUTED = _lists(
 )
 FILTERS = _lists(
     p="""p.coast = 'east'; p.coast <> 'east'; p.coast IS NULL; p.coast IN ('east', 'west');
-      p.depth > 2.5; p.depth >= 2.5""",
+      p.depth > 2.5; p.depth >= 2.5; p.coast = ANY (ARRAY['east', 'west']); p.coast LIKE 'east'""",
     s="""s.insured; NOT s.insured; s.insured IS NOT TRUE; s.insured IS NOT NULL; s.crew > 2;
       s.crew >= 3; s.crew < 3; s.crew <= 5; s.hull = 'wood'; s.hull > 'wood'; s.hull <> 'wood';
       s.port_id IS NOT NULL; s.port_id IS NULL; s.built >= '2024-01-01'; s.built <= '2024-01-31';
@@ -69,6 +69,10 @@ FILTERS = _lists(
       date_trunc('month', t.sailed) > '2024-01-01'; t.docked >= '2024-01-01'; t.docked IS NULL;
       (t.docked AT TIME ZONE 'UTC') < '2024-02-01';
       t.sailed < date '2024-01-01' + interval '1 month'; t.ship_id = t.port_id; t.miles > t.toll;
+      t.state = ANY ('{done,lost}'); t.kind <> ALL ('{mail}'::text[]); t.night = 't';
+      to_char(t.sailed, 'YYYY-MM') = '2024-01'; to_char(t.sailed, 'YYYY') <> '2024';
+      to_char(t.docked, 'YYYY-MM-DD') = '2024-01-01'; CASE WHEN t.toll > 0 THEN 1 ELSE 0 END = 0;
+      CASE t.kind WHEN 'mail' THEN 'M' END <> 'M';
       t.ship_id IN (SELECT x.id FROM src.ships x WHERE x.insured)""",
     l="""l.goods = 'tea'; l.goods IS NOT NULL; l.crates > 0; l.crates <> 0; l.line = 0; l.line > 0;
       l.grams < 2000""",

@@ -41,11 +41,16 @@ SETS = {
     "overall": """CREATE VIEW v AS SELECT count(*), sum(miles) FROM trips WHERE state = 'done';
         CREATE VIEW w AS SELECT max(crew) FROM ships; CREATE VIEW x AS SELECT DISTINCT goods, line
         FROM loads""",
+    "wide": """CREATE VIEW v AS SELECT sum(miles::bigint * toll) AS a, sum(miles * ship_id) AS b,
+        date_trunc('hour', docked) AS hour FROM trips GROUP BY 3""",
     "hidden": """CREATE VIEW v AS SELECT state, count(*) AS n, count(DISTINCT ship_id) AS ships FROM trips
         GROUP BY state, kind""",
 }
 
 ANSWERED = by_set(
+    wide="""
+    SELECT sum(miles * toll), sum(miles::numeric * ship_id), sum(ship_id * miles::bigint) FROM src.trips
+    """,
     daily="""
     SELECT count(*), count(id), count(toll), sum(toll), avg(toll), avg(miles), min(miles), max(sailed)
       FROM src.trips
@@ -184,6 +189,12 @@ def test_answers_exactly(published, name, sql):
 @pytest.mark.parametrize(("name", "sql", "why"), REFUSED)
 def test_refuses_and_says_why(published, name, sql, why):
     published.refuses(name, sql, why)
+
+
+def test_buckets_of_seconds_follow_the_hours_only_in_utc(published):
+    sql = "SELECT floor(extract(epoch FROM docked) / 7200), sum(miles * toll) FROM src.trips GROUP BY 1"
+    assert published.answers("wide", sql, time_zone="UTC").texts
+    published.refuses("wide", sql, "as finely", time_zone="Asia/Kolkata")
 
 
 def test_does_not_group_again_at_the_rollups_own_grain(published):

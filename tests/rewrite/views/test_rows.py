@@ -105,6 +105,14 @@ ANSWERED = by_set(
     SELECT kind FROM src.trips WHERE extract(year FROM sailed) = 2024
     SELECT kind FROM src.trips WHERE sailed::date > '2023-12-31'
       AND date_trunc('month', sailed) <= '2024-12-01'
+    SELECT kind FROM src.trips WHERE to_char(sailed, 'YYYY-MM') = '2024-01'
+    SELECT id FROM src.trips WHERE night = 'f' AND state LIKE 'done'
+    SELECT id FROM src.trips WHERE NOT night AND CASE WHEN state = 'done' THEN 1 ELSE 0 END = 1
+    WITH wanted AS (SELECT 'done' AS s, 2 AS least) SELECT wanted.s, count(*) FROM wanted, src.trips
+      WHERE state = wanted.s AND NOT night AND miles > wanted.least GROUP BY 1
+    SELECT name FROM src.ports WHERE coast = ANY (ARRAY['east', 'west'])
+    SELECT name FROM src.ports WHERE coast = ANY ('{east}')
+    SELECT id FROM src.trips WHERE NOT night AND state <> ALL ('{lost,planned}'::text[])
     SELECT name FROM src.ports WHERE coast = 'east'
     SELECT name FROM src.ships WHERE crew >= 2 AND hull <> 'wood'
     SELECT avg(grams), count(grams) FROM src.loads
@@ -155,6 +163,7 @@ ANSWERED = by_set(
     SELECT miles, toll FROM src.trips WHERE kind = 'mail'
     SELECT s.name, s.crew, t.miles, t.kind FROM src.ships s LEFT JOIN src.trips t ON t.ship_id = s.id
       AND t.miles > 7
+    SELECT s.id, t.id FROM src.ships s LEFT JOIN src.trips t ON t.ship_id = s.id AND t.kind = 'mail'
     SELECT goods, crates FROM src.loads
     """,
 )
@@ -178,6 +187,11 @@ REFUSED = with_reasons(
     """,
     units="SELECT grams FROM src.loads -- only in a changed form",
     filtered="""
+    SELECT kind FROM src.trips WHERE to_char(sailed, 'YYYY-MM') = '2023-12' -- keeps only some rows
+    SELECT id FROM src.trips WHERE night = 't' AND state = 'done' -- keeps only some rows
+    SELECT id FROM src.trips WHERE NOT night AND state LIKE 'd_ne' -- keeps only some rows
+    SELECT name FROM src.ports WHERE coast = ANY ('{east,north}') -- keeps only some rows
+    SELECT id FROM src.trips WHERE NOT night AND state <> ALL ('{lost}') -- keeps only some rows
     SELECT miles FROM src.trips WHERE state = 'done' -- keeps only some rows, by src.trips.night
     SELECT miles FROM src.trips WHERE state <> 'lost' AND NOT night -- keeps only some rows
     SELECT miles FROM src.trips WHERE (state = 'done' OR miles > 2) AND NOT night -- keeps only some rows

@@ -32,7 +32,7 @@ from gateway.rewrite.views.algebra.expressions import (
 )
 from gateway.rewrite.views.algebra.inference import type_of
 from gateway.rewrite.views.algebra.queries import Query
-from gateway.rewrite.views.algebra.types import DATE, TIMESTAMP, TIMESTAMPTZ, Type, read_type
+from gateway.rewrite.views.algebra.types import DATE, TEXT, TIMESTAMP, TIMESTAMPTZ, Type, read_type
 from gateway.sql.markers import marker
 from gateway.sql.text import quote_name
 from gateway.sql.tree import copy, to_sql, transform
@@ -45,6 +45,8 @@ _STRUCTURED = (
 _CLOCKS = {"CURRENT_DATE": DATE, "CURRENT_TIMESTAMP": TIMESTAMPTZ, "LOCALTIMESTAMP": TIMESTAMP}
 # Postgres calls these stable only because they follow the locale or the time zone.
 _FORMATTERS = {"to_char", "to_date", "to_timestamp", "concat", "concat_ws"}
+_PLAIN_ARRAYS = ("text[]", "varchar[]")
+_PLAIN_ARRAY = re.compile(r"\{[\w.-]+(?:,[\w.-]+)*\}")
 _QUOTED_MARKER = re.compile('"(\0[0-9]+\0)"')
 
 
@@ -157,10 +159,17 @@ class ExpressionReader:
         return None if not items else found if name == "=" else negation(found)
 
     def _elements(self, node: Any) -> tuple[Expr, ...]:
-        """Of an array of typed constants, which is how Postgres prints an IN list."""
-        if isinstance(node, ast.TypeCast) and read_type(node.typeName) == Type("text[]"):
-            return tuple(Cast(each, Type("text")) for each in self._elements(node.arg))
+        """Of an array of constants, which is also how Postgres prints an IN list."""
+        match node:
+            case ast.TypeCast() if (array := read_type(node.typeName)).name in _PLAIN_ARRAYS:
+                element = Type(array.name.removesuffix("[]"), array.modifiers)
+                return tuple(Cast(each, element) for each in self._elements(node.arg))
+            case ast.A_Const(val=ast.String(sval=str(text))) if _PLAIN_ARRAY.fullmatch(text):
+                words = text[1:-1].split(",")
+                return () if "null" in map(str.lower, words) else tuple(Constant(w, True) for w in words)
         items = self.all(node.elements) if isinstance(node, ast.A_ArrayExpr) else ()
+        if all(isinstance(item, Constant) and item.quoted for item in items):
+            return tuple(Cast(item, TEXT) for item in items)
         types = {type_of(item) for item in items}
         scalar = all(each and not each.name.endswith("[]") for each in types)
         return items if scalar and len(types) == 1 else ()

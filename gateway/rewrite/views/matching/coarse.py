@@ -10,6 +10,7 @@ from gateway.rewrite.views.proofs.canonical import EXTRACT, FIELDS, canonical
 from gateway.rewrite.views.proofs.encoding import literal_number
 from gateway.rewrite.views.proofs.periods import (
     boundaries,
+    is_utc,
     last_moments,
     literal_span,
     local_time_of,
@@ -35,7 +36,7 @@ def coarse_argument(expression: Expr, wanted: Grains, zone: tzinfo | None) -> tu
             return 1, _through(_word(unit).lower(), wanted)
         case Function(name, (field, moment)) if name in (EXTRACT, "date_part") and _is_moment(moment):
             if _is_epoch(expression):
-                return 1, wanted if type_name(moment) == "timestamp" else NO_GRAINS
+                return 1, wanted if type_name(moment) == "timestamp" or is_utc(zone) else NO_GRAINS
             return 1, WITHIN.get(FIELDS.get(_word(field).lower(), ""), NO_GRAINS)
         case Function("to_char", (moment, pattern)) if _is_moment(moment) and _word(pattern):
             return 0, pattern_grains(_word(pattern))

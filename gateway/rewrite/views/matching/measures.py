@@ -20,7 +20,7 @@ from gateway.rewrite.views.algebra.expressions import (
     not_true,
     operator,
 )
-from gateway.rewrite.views.algebra.inference import coerced, is_null, type_name
+from gateway.rewrite.views.algebra.inference import coerced, is_null, type_name, type_of
 from gateway.rewrite.views.algebra.types import BIGINT, DOUBLE, EXACT_NUMBERS, INTEGERS, NUMERIC, Type
 from gateway.rewrite.views.matching.match import Match
 from gateway.rewrite.views.matching.translate import Translator
@@ -174,7 +174,19 @@ class Measures:
                 return found and Cast(found, DOUBLE)
         if type_name(value) not in EXACT_NUMBERS:
             return None
-        return self._by_parts(value, conditions) or self._from_mean(value, conditions)
+        return (
+            self._of_other_width(value, conditions)
+            or self._by_parts(value, conditions)
+            or self._from_mean(value, conditions)
+        )
+
+    def _of_other_width(self, value: Expr, conditions: Conditions) -> Expr | None:
+        """`sum(a::bigint * b)` is `sum(a * b)`."""
+        wanted = canonical(_unwidened(value))
+        sums = (each.call.args for each in self.measures if each.call.name == "sum")
+        alike = (args for args in sums if canonical(_unwidened(args[0])) == wanted)
+        found = next(filter(None, (self.stored(Call("sum", args, conditions)) for args in alike)), None)
+        return found and coerced(found, type_of(Aggregate("sum", (value,))))
 
     def _from_mean(self, value: Expr, conditions: Conditions) -> Expr | None:
         """An average that was not rounded has digits enough to give the sum back."""
@@ -216,10 +228,15 @@ class Measures:
                 for one, other in ((left, right), (right, left)):
                     if (factor := self.say.attempt(one)) and (found := self.total(other, conditions)):
                         return operator("*", found, _wide(factor))
-            case Operator("/", (left, right)) if type_name(value) == "numeric" and _is_power_of_ten(right):
+            case Operator("/", (left, right)) if type_name(value) == "numeric" and self._divides_out(right):
                 found = self.total(left, conditions)
                 return found and operator("/", coerced(found, NUMERIC), right)
         return None
+
+    def _divides_out(self, divisor: Expr) -> bool:
+        """Other divisors than powers of ten change the last digit, which an exact rewrite may not."""
+        is_number = bool(literal_number(canonical(divisor)))
+        return _is_power_of_ten(divisor) or (is_number and self.match.grade < Grade.EXACT)
 
     def _where_known(self, value: Expr, conditions: Conditions) -> Conditions:
         known = not self.outer and self.proves(not_null(value), given=conditions)
@@ -247,6 +264,15 @@ class Measures:
 
 def only_if(conditions: Sequence[Expr], value: Expr) -> Expr:
     return operator("CASE", conjunction(conditions), value, NULL) if conditions else value
+
+
+def _unwidened(number: Expr) -> Expr:
+    match number:
+        case Cast(arg, result) if result in (BIGINT, NUMERIC) and type_name(arg) in INTEGERS:
+            return _unwidened(arg)
+        case Operator("+" | "-" | "*"):
+            return number.map(_unwidened)
+    return number
 
 
 def _wide(number: Expr) -> Expr:

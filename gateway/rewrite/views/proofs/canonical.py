@@ -62,6 +62,7 @@ FIELDS = {
 _ARITHMETIC = ("+", "-", "*", "/", "%")
 _ROUNDINGS = ("round", "trunc", "floor", "ceil", "ceiling")
 _ORDERED = (*NUMBERS, *MOMENTS, *TEXTS, "bpchar", "interval", "time", "uuid", "bool", "money")
+_TRUTHS = {**dict.fromkeys(("t", "true", "1"), TRUE), **dict.fromkeys(("f", "false", "0"), FALSE)}
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -95,6 +96,8 @@ def _cast(arg: Expr, result: Type) -> Expr:
     if isinstance(arg, Constant) and arg.quoted and not result.modifiers:
         if result.name in NUMBERS and _NUMBER.fullmatch(arg.text):
             return _cast(Constant(arg.text), result)
+        if result.name == "bool" and arg.text.lower() in _TRUTHS:
+            return _TRUTHS[arg.text.lower()]
         if result.name in MOMENTS and (moment := read_moment(arg.text)):
             return Cast(Constant(moment.isoformat(" "), quoted=True), result)
         if result.name == "interval" and (span := read_span(arg.text)):
@@ -132,6 +135,8 @@ def _operation(name: str, args: Sequence[Expr]) -> Expr:
         return _connective("OR", [_comparison("=", args[0], item) for item in args[1:]])
     if name in COMPARISONS and len(args) == 2:
         return _comparison(name, *args)
+    if name in ("~~", "!~~") and type_name(args[0]) in TEXTS and _is_plain_pattern(_bare(args[1])):
+        return _comparison("=" if name == "~~" else "<>", *args)
     if name in CHOICES:
         results = _unified(results_of(name, args), choice=True)
         if name == "CASE":
@@ -146,6 +151,10 @@ def _operation(name: str, args: Sequence[Expr]) -> Expr:
     if name in ("NULLIF", "IS DISTINCT FROM"):
         return operator(name, *_unified(args))
     return operator(name, *map(_bare, args))
+
+
+def _is_plain_pattern(pattern: Expr) -> bool:
+    return isinstance(pattern, Constant) and pattern.quoted and not re.search(r"[%_\\]", pattern.text)
 
 
 def _connective(name: str, args: Iterable[Expr]) -> Expr:

@@ -35,7 +35,13 @@ from gateway.rewrite.views.proofs.formulas import (
     some_of,
 )
 from gateway.rewrite.views.proofs.nulls import is_total, strict_parts
-from gateway.rewrite.views.proofs.periods import Period, literal_moment, literal_span, period_of
+from gateway.rewrite.views.proofs.periods import (
+    Period,
+    labelled_period,
+    literal_moment,
+    literal_span,
+    period_of,
+)
 
 # Gives the formula that a term lies below a constant or, with True, at most at it.
 _Below = Callable[[bool], Formula]
@@ -95,6 +101,10 @@ class Encoder:
                 not other.columns
             ):
                 return self._by_cases(first, operator(name, other, first), operator(name, other, last), truth)
+            case Operator("=", (left, right)) if spread := _over_cases(left, right) or _over_cases(
+                right, left
+            ):
+                return self.holds(canonical(spread), truth)
         value = self._value(condition)
         return all_of(self.known(condition), value if truth else opposite(value))
 
@@ -157,6 +167,9 @@ class Encoder:
         number = literal_number(constant)
         if number is not None and abs(number.adjusted()) < 100:
             return self._number_scale(term, number)
+        if not ordered and (labelled := labelled_period(term, constant)):
+            period, start = labelled
+            return self._time_scale(period, start)
         match constant:
             case Cast(Constant(text, True), result) if not ordered and result.family == kind.family:
                 if (kind.family in ("text", "bpchar") or kind.category == "E") and not kind.collation:
@@ -204,6 +217,15 @@ class Encoder:
         return self._line(
             period.moment, lambda after: (moment if starts_period and not after else end, False)
         )
+
+
+def _over_cases(choice: Expr, other: Expr) -> Expr | None:
+    """`CASE … END = 1`, as some tools write a condition, with the comparison moved into each branch."""
+    if not isinstance(choice, Operator) or choice.name != "CASE" or other.columns:
+        return None
+    *branches, default = choice.args
+    parts = [operator("=", each, other) if place % 2 else each for place, each in enumerate(branches)]
+    return operator("CASE", *parts, operator("=", default, other))
 
 
 def _constant_truth(name: str, left: Expr, right: Expr) -> bool | None:

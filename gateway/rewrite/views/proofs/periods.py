@@ -29,6 +29,7 @@ _PATTERNS = {
 _PATTERN = re.compile(rf'"[^"\\]*"|FM|[-/:., _0]|({"|".join(_PATTERNS)})')
 # With the length of the longest text that each reads in full.
 _ISO_PATTERNS = {"YYYY-MM-DD": 10, "YYYY-MM-DD HH24:MI:SS": 19, "YYYY-MM-DD HH24:MI:SS.US": 26}
+_LABELS = {"YYYY": "year", "YYYY-MM": "month", "YYYY-MM-DD": "day"}
 _UTC_NAMES = {"UTC", "ETC/UTC", "GMT", "ETC/GMT"}
 
 
@@ -60,6 +61,17 @@ def _coarsened(moment: Expr, grain: str) -> Period:
     return inner if inner and grain in WITHIN[inner.grain] else Period(moment, grain)
 
 
+def labelled_period(term: Expr, label: Expr) -> tuple[Expr, datetime] | None:
+    """For `to_char(x, 'YYYY-MM') = '2024-03'`, the start of x's month and the start of that one."""
+    match term, label:
+        case Function("to_char", (moment, Constant(pattern, True))), Cast(Constant(text, True), Type("text")):
+            if type_name(moment) in MOMENTS and pattern in _LABELS and len(text) == len(pattern):
+                start = read_moment(text + "0000-01-01"[len(text) :])
+                if start and 1 < start.year < 9999:
+                    return Function("date_trunc", (Constant(_LABELS[pattern], quoted=True), moment)), start
+    return None
+
+
 def local_time_of(expression: Expr, zone: tzinfo | None) -> Expr | None:
     """The timestamptz that it shows in the session's own zone. An abbreviation would be a fixed offset."""
     match expression:
@@ -67,6 +79,10 @@ def local_time_of(expression: Expr, zone: tzinfo | None) -> Expr | None:
             names = {name.upper(), str(zone).upper()}
             return moment if names <= _UTC_NAMES or (len(names) == 1 and "/" in name) else None
     return None
+
+
+def is_utc(zone: tzinfo | None) -> bool:
+    return str(zone).upper() in _UTC_NAMES
 
 
 def pattern_grains(pattern: str) -> Grains:

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from gateway.rewrite.views.algebra.expressions import (
+    Cast,
     Column,
     Constant,
     Expr,
+    Operator,
     Parameter,
     Trait,
     conjuncts,
     substitution,
     walk,
 )
+from gateway.rewrite.views.algebra.inference import type_name
 from gateway.rewrite.views.algebra.queries import Source
 from gateway.rewrite.views.proofs.canonical import canonical
 from gateway.rewrite.views.proofs.encoding import Encoder, TooHardError
@@ -53,8 +56,8 @@ class Prover:
         conditions, checks = ([each for each in some if each in related] for some in (conditions, checks))
         if self._follows(conditions, checks, facts.present, goal):
             return True
-        kinds = {type(each) for each in walk([goal, *related])}
-        if not {Parameter, Constant} <= kinds:
+        parts = list(walk([goal, *related]))
+        if not {Parameter, Constant} <= set(map(type, parts)) and not any(map(_compares_flag, parts)):
             return False
         return self._follows(list(map(self.reveal, conditions)), checks, facts.present, self.reveal(goal))
 
@@ -81,6 +84,14 @@ class Prover:
             return contradict([*given, opposite(holds(goal))])
         except TooHardError:
             return False
+
+
+def _compares_flag(part: Expr) -> bool:
+    """As in `paid = 't'`, which says what a bare `paid` does."""
+    match part:
+        case Operator("=" | "<>", (Column() as column, Parameter() | Cast(Parameter()))):
+            return type_name(column) == "bool"
+    return False
 
 
 def _related(goal: Expr, conditions: list[Expr]) -> set[Expr]:

@@ -48,7 +48,9 @@ def reads_whole_row(block: Block, source: Source) -> bool:
 
 def _merged(block: Block, source: Source) -> Block | None:
     inner = source.body
-    if not isinstance(inner, Block) or not inner.sources or reads_whole_row(block, source):
+    if not isinstance(inner, Block) or reads_whole_row(block, source):
+        return None
+    if not inner.sources and not _is_row_of_constants(block, source, inner):
         return None
     values = output_values(block, source, inner)
     # As an output, a parameter has a type that its surroundings might change.
@@ -66,6 +68,13 @@ def _merged(block: Block, source: Source) -> Block | None:
     if merged is None or _largest(merged) > max(MAX_MERGED_SIZE, _largest(block), _largest(inner)):
         return None
     return replace(merged, order=inner.order) if keeps_order else merged
+
+
+def _is_row_of_constants(block: Block, source: Source, inner: Block) -> bool:
+    """As a WITH query that names a report's settings is."""
+    others = [each for each in block.sources if each is not source]
+    is_joined = bool(others) and not others[0].optional and not source.optional
+    return is_joined and is_plain(inner) and not inner.columns and not inner.traits & Trait.SUBQUERY
 
 
 def _largest(block: Block) -> int:
