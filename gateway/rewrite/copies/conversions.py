@@ -19,7 +19,16 @@ _CHECKED_LIST = re.compile(
     r"\(*(?P<column>\w+|\"[^\"]+\")\)?(?:::[\w ]+)? = ANY \(+ARRAY\[(?P<values>[^]]*)\]"
 )
 _CODES = {"id", "code", "number"}
-_SHORTEST = {"zip": 4, "postal": 4, "postcode": 5, "phone": 6, "telephone": 6, "ssn": 9, "iban": 15}
+_SHORTEST = {
+    "zip": 4,
+    "postal": 4,
+    "postcode": 5,
+    "phone": 6,
+    "telephone": 6,
+    "ssn": 9,
+    "iban": 15,
+    "vin": 11,
+}
 _DIGITS = re.compile(r"\d")
 _ENOUGH_PEOPLE = 10
 _YES = {"1", "y", "yes", "t", "true"}
@@ -112,13 +121,14 @@ def _text_flaw(ends: Ends) -> str | None:
 
 
 def _is_stand_in(ends: Ends) -> bool:
-    """One value for every person, or `Driver 17` as someone's name."""
+    """One value for every person, a code whose end is blanked, or `Driver 17` as someone's name."""
     sample, terms = ends.sample, ends.source_terms
     if not ends.is_personal or len(sample.present) < _ENOUGH_PEOPLE:
         return False
     if "name" in terms:
         return len({_DIGITS.sub("", value) for value in sample.distinct}) == 1
-    return len(sample.distinct) == 1 and (subjects(terms) or terms)[-1] in PERSONAL
+    is_padded = all(value.upper().endswith(("00", "XX")) for value in sample.distinct)
+    return (len(sample.distinct) == 1 or is_padded) and (subjects(terms) or terms)[-1] in PERSONAL
 
 
 def _checked_values(source: Input) -> frozenset[str]:

@@ -15,7 +15,14 @@ from gateway.rewrite.copies.probes import Probes, Totals
 from gateway.rewrite.copies.reader import Reader
 from gateway.rewrite.copies.slices import qualifiers, slice_conditions
 from gateway.rewrite.copies.source import Source
-from gateway.rewrite.copies.subjects import NAMED, is_dated, is_published, objection, subject_likeness
+from gateway.rewrite.copies.subjects import (
+    NAMED,
+    is_dated,
+    is_published,
+    objection,
+    subject_likeness,
+    table_terms,
+)
 from gateway.rewrite.copies.values import Sample
 from gateway.rewrite.copies.wording import kinds, subjects
 
@@ -59,11 +66,12 @@ class Examination:
         if sliced := await self._slice():
             return sliced
         if source.rows is not None and self._rows is not None:
-            return "it does not have the same number of rows" if self._subject >= NAMED else None
+            return "it has another number of rows, so it is no full copy" if self._subject >= NAMED else None
         return await self._whole(rows_agree=False)
 
     def _is_worth_probing(self) -> bool:
-        shared = self._wording.count_sharing(self._columns, self._source.column_terms)
+        terms = self._source.column_terms.union(table_terms(self._source.table, self._wording))
+        shared = self._wording.count_sharing(self._columns, terms)
         telling = sum(bool(subjects(self._wording.terms(column.name))) for column in self._columns)
         if self._rows is None and 2 * shared < telling:
             return False
@@ -125,7 +133,8 @@ class Examination:
         for counter in counters:
             readings[counter.name] = Reading("count(*)", None, math.inf, aggregate="count", confidence=1.0)
         copy = Copy(self._source.table, self._table, readings, reader.samples, grouped=True)
-        copy.confidence = belief(copy, reader, self._subject, rows_agree)
+        is_named = rows_agree and any(map(self._names_subject, counters))
+        copy.confidence = belief(copy, reader, max(self._subject, NAMED * is_named), rows_agree)
         copy.evidence.append(f"{self._table.full_name} looks like a rollup of {self._source.table.full_name}")
         if rows_agree:
             copy.evidence.append("its counts add up to the number of rows there")
@@ -163,6 +172,10 @@ class Examination:
         return [
             column for column in self._columns if sums.get(column.name, -1) == max(sums.values(), default=0)
         ]
+
+    def _names_subject(self, counter: Column) -> bool:
+        head = table_terms(self._source.table, self._wording)[-1]
+        return self._wording.among(head, self._wording.terms(counter.name))
 
     def _is_named_counter(self, column: Column) -> bool:
         terms = self._wording.terms(column.name)

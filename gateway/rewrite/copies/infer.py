@@ -25,6 +25,7 @@ class _Findings:
 
     copies: list[Copy] = field(default_factory=list)
     near_misses: list[tuple[str, str]] = field(default_factory=list)
+    flaws: list[tuple[str, str, str]] = field(default_factory=list)  # each after its column in the source
     expiry: float = 0.0
 
 
@@ -40,11 +41,18 @@ async def infer_derivations(task: Task) -> list[Derivation]:
         findings = task.memo(("copies.findings", table.oid, means), _Findings)
         if findings.expiry <= time.monotonic():
             await _search(findings, table, means, task, probes)
+        for name, what, why in findings.flaws:
+            if _may_read(task.query_text, name):
+                task.reject(what, why)
         for what, why in findings.near_misses:
             task.reject(what, why)
         for copy in findings.copies:
             derivations.append(copy.derivation(await comparisons.confidences(copy, probes)))
     return derivations
+
+
+def _may_read(query: str, column: str) -> bool:
+    return column.lower() in query.lower() or "*" in query.replace("(*)", "")
 
 
 async def _search(
@@ -53,20 +61,20 @@ async def _search(
     shelf = task.memo("copies.shelf", lambda: Shelf(task.access, task.index))
     source = Source(table, means, shelf)
     unanswered = probes.unanswered
-    copies, near_misses = [], []
+    copies, near_misses, flaws = [], [], []
     results = await _examine(source, probes)
     for candidate, result in results.items():
         if isinstance(result, str):
             near_misses.append((candidate.full_name, result))
         elif result and result.confidence >= _WORTH_OFFERING and result.usable():
             copies.append(result)
-            near_misses += [
-                (f"{candidate.full_name}.{name}", reading.flaw)
+            flaws += [
+                (reading.input.column.name, f"{candidate.full_name}.{name}", reading.flaw)
                 for name, reading in result.readings.items()
-                if reading.flaw
+                if reading.flaw and reading.input
             ]
     await _settle_disputes([each for each in results.values() if isinstance(each, Copy)], source, probes)
-    findings.copies, findings.near_misses = copies, near_misses
+    findings.copies, findings.near_misses, findings.flaws = copies, near_misses, flaws
     # What was found without an answer to some probe is looked into again.
     findings.expiry = time.monotonic() + KEEP_SECONDS if probes.unanswered == unanswered else 0.0
 

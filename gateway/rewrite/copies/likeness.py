@@ -24,6 +24,7 @@ _DROPPED_SIDE = 0.3
 _RESPELLED = 0.1
 _BY_COMMENT = 0.75
 _OPENING_TERMS = 4
+_PAID = ("price", "cost", "fee")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +99,8 @@ def _clash(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wo
 def _flaw(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wording) -> str | None:
     if MASKING.intersection(added) - set(source.comment) or ("sk" in copy.terms and "sk" not in source.terms):
         return "its name says that it is altered"
+    if "local" in added and (source.is_quantity or "time" in kinds(source.terms)):
+        return "its name says that it is in another time zone or currency"
     if source.is_flag and NEGATIONS.intersection((*dropped, *added)):
         return "its name says that it is the opposite"
     unexplained = wording.without(added, (*source.context, *source.gist))
@@ -111,6 +114,8 @@ def _narrows(term: str, source: Label, wording: Wording) -> bool:
     """Whether adding it to the source's name makes that another quantity. All payments are `paid`."""
     if term in DESCRIBING or not (term in DERIVING or term in ONE_SIDED):
         return False
+    if term in _PAID and "amount" in kinds(source.terms):
+        return not wording.without(subjects(source.terms), source.context)  # `shipping_cents` is its cost
     if term in DIRECTIONS and not source.is_quantity and "time" not in kinds(source.terms):
         return False
     return not (term.endswith(("ed", "aid")) and wording.meaning((term,), source.context) >= 0.45)

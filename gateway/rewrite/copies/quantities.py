@@ -36,7 +36,7 @@ def convert_number(ends: Ends, units: Units, aggregate: str | None = None) -> Co
     conversion = Conversion(scaled(sql, factor), 0.7 * bool(old and new), cap=DOUBTFUL if is_guess else 1.0)
     if new and new.currency and new.currency != (old and old.currency):
         has_many = any(_CURRENCY.search(column.name) for column in ends.source.origin.table.columns)
-        if has_many or (old and old.currency):
+        if (has_many and not ends.comment_says(comments.EXACT)) or (old and old.currency):
             return replace(conversion, flaw="it may be converted from another currency")
     if aggregate == "avg":
         return _as_rounded(conversion, copy_step) if step(copy) is None else conversion

@@ -122,6 +122,9 @@ class Reader:
         counting: bool = False,
     ) -> Likeness | None:
         """`counting`: the column counts the input's values, so the two hold different kinds of value."""
+        names = (source.column.name, column.name)
+        if not counting and len(set(map(_letters, names))) < len(set(map(self.wording.terms, names))):
+            return Likeness(1.0)  # they differ only in where the words part
         is_own = not source.origin.child and (source.unique or not source.reference)
         old, new = (self._unit(source.column),) * 2 if counting else units
         label = self._label(source.column.name, source.column.comment, self.source.context(source), old)
@@ -137,15 +140,18 @@ class Reader:
         elif family(source.column) == "number" and not self.source.is_label(source):
             label = replace(label, is_quantity=True)
         elif family(source.column) == "boolean":
-            label = replace(label, is_flag=True)
+            # What a thing has is a noun, which another cannot negate.
+            label = replace(label, is_flag=any(self.wording.words(name)[0] != "has" for name in names))
         best = compare(label, copy, self.wording)
         is_bare = not (subjects(label.terms) and subjects(copy.terms))
         if best and is_bare and old and new and old.dimension != "money":
-            best = replace(best, score=max(best.score, _ONLY_A_UNIT))
+            best = replace(best, score=max(best.score, _ONLY_A_UNIT), is_doubtful=False)
         if best and best.score < _ALIAS and subjects(copy.terms):
             aliases = (subjects(self.wording.terms(alias)) for alias in self.source.aliases(source))
             if any(self.wording.are_same(alias, subjects(copy.terms)) for alias in aliases):
                 return Likeness(_ALIAS, flaw=best.flaw)
+            if self.wording.is_acronym(source.column.name, column.name):
+                return Likeness(_ALIAS)
         return best
 
     def weigh(self, source: Input, column: Column, likeness: Likeness) -> float:
@@ -160,6 +166,7 @@ class Reader:
         is_named = any(wording.among(term, context) for term in said)
         is_shared = (
             likeness.score < 0.55
+            or family(source.column) == "time"
             or not subjects(wording.terms(source.column.name))
             or sum(each.column.name == source.column.name for each in self.source.inputs) > 1
         )
@@ -234,4 +241,11 @@ class Reader:
             sizes = (row_count(catalog.relations[key.target], catalog) for key in (link, source.reference))
             if are_equal(*sizes):
                 return 2.0
-        return -1.5 * is_key + 0.3 * (source.nullable and sample.has_nulls)
+        parents = [key.target for key in source.origin.table.foreign_keys]
+        is_only_link = source.reference and parents.count(source.reference.target) == 1
+        is_id = is_only_link and not source.origin.child and "id" in kinds(self.wording.terms(column.name))
+        return -1.5 * is_key + 0.7 * bool(is_id) + 0.3 * (source.nullable and sample.has_nulls)
+
+
+def _letters(name: str) -> str:
+    return name.replace("_", "").lower()

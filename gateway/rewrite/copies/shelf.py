@@ -10,6 +10,7 @@ from gateway.catalog.objects import Kind, Relation
 from gateway.policy.access import Access
 from gateway.policy.rules import Action
 from gateway.rewrite.copies.origins import ESTIMATE_ERROR, are_equal, row_count
+from gateway.rewrite.copies.subjects import table_terms
 from gateway.rewrite.copies.wording import Wording
 from gateway.rewrite.index import Index
 from gateway.sql.parse import parse
@@ -75,10 +76,13 @@ class Shelf:
         others = self._usable & (self._rows <= (rows or np.inf) * 1.1)
         others[equal] = False
         smaller = np.flatnonzero(others).tolist()
+        wording, head = self.wording, table_terms(source, self.wording)[-1]
         tables: list[Relation] = []
         for positions, limit in ((equal, _OF_EQUAL_SIZE), (smaller, _OF_OTHER_SIZE)):
-            ranked = self._closest(source, positions)[: 8 * limit]
-            found = (table for table in map(self._table, ranked) if not self._is_tied(table, source))
+            closest = map(self._table, self._closest(source, positions)[: 8 * limit])
+            # An embedding knows little of an abbreviated name.
+            ranked = sorted(closest, key=lambda table: not wording.among(head, wording.terms(table.name)))
+            found = (table for table in ranked if not self._is_tied(table, source))
             tables += islice(found, limit)
         return tables
 

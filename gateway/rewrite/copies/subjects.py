@@ -19,7 +19,8 @@ _DISOWNED = re.compile(r"\b(?:not|unrelated to|other than|separate from) ((?:\w+
 
 def table_terms(table: Relation, wording: Wording) -> Terms:
     terms = wording.terms(table.name)
-    return tuple(term for term in terms if term not in LAYERS) or terms
+    without = (tuple(term for term in terms if term not in words) for words in (LAYERS, PUBLISHED))
+    return next(filter(None, without), terms)
 
 
 def subject_likeness(source: Relation, means: str | None, copy: Relation, wording: Wording) -> float:
@@ -37,13 +38,15 @@ def subject_likeness(source: Relation, means: str | None, copy: Relation, wordin
     described = [_opening(text, wording) for text in (means, source.comment) if text]
     scores = [by_name, 0.6 * wording.meaning(own, theirs)]
     scores += [0.8 * _names(terms, theirs, known, wording) for terms in described if terms]
-    if not 0 < by_name < 0.3:  # the names share a noun, but qualify it differently
-        opening = _opening(copy.comment, wording)
-        scores += [0.7 * _names(terms, opening, known, wording) for terms in (own, *described) if terms]
+    is_qualified = 0 < by_name < 0.3  # the names share a noun, but qualify it differently
+    if not is_qualified or not PUBLISHED.isdisjoint(wording.terms(copy.name)):
         key = subjects(wording.terms(first_key(copy).name))
         # A look-alike has the source's own names, so only a key that was renamed after it counts.
         if first_key(copy).name != first_key(source).name and _names(own, key, set(), wording) >= 0.8:
             scores.append(0.6)
+    if not is_qualified:
+        opening = _opening(copy.comment, wording)
+        scores += [0.7 * _names(terms, opening, known, wording) for terms in (own, *described) if terms]
         if source.full_name.lower() in (copy.comment or "").lower():
             scores.append(0.8)
     return max(scores)

@@ -28,7 +28,7 @@ MASKING = _words(
     """hash hashed sha mask masked redacted anon anonymous anonymized anonymised pseudo pseudonym
     pseudonymized obfuscated scrambled tokenized encrypted prefix suffix domain initial bucket bucketed bin
     binned bracket rounded approx approximate truncated trunc decile quartile quintile percentile surrogate
-    normalized normalised adjusted adj cumulative running rolling ytd mtd local"""
+    normalized normalised adjusted adj cumulative running rolling ytd mtd"""
 )
 # Added to the source's whole name, they make it a function of that column, or a part of it.
 DERIVING = _words(

@@ -17,6 +17,7 @@ Terms = tuple[str, ...]
 _FILLERS = frozenset({"a", "an", "the", "of", "and", "is", "has", "in", "on", "at", "for", "as", "by", "per"})
 _SAME_SPELLING = 0.55
 _UNRELATED_COSINE = 0.3
+_SHORTEST_START = 3
 _ENDINGS = ("ation", "ment", "ing", "ion", "ed", "al", "ee", "er", "e", "y")
 
 
@@ -49,6 +50,11 @@ class Wording:
 
     def are_same(self, left: Sequence[str], right: Sequence[str]) -> bool:
         return not self.without(left, right) and not self.without(right, left)
+
+    def is_acronym(self, short: str, name: str) -> bool:
+        """As `uom_code` is of `unit_of_measure`, small words and all."""
+        initials = "".join(word[:1] for word in self.words(name))
+        return len(initials) > 2 and "".join(subjects(self.terms(short))) == initials
 
     def spelled_out(self, terms: Terms) -> Terms:
         """With the one-sided words that their abbreviations may stand for: `upd` for `updated`."""
@@ -106,7 +112,8 @@ class Wording:
         for start in (at for at, word in enumerate(words) if word[0] == term[0]):
             for end in range(min(len(words), start + 4), start + 1, -1):
                 run = words[start:end]
-                if term == "".join(run) or (not self.is_word(term) and abbreviates(term, run)):
+                is_short_form = not self.is_word(term) or _is_clipped(term, run)
+                if term == "".join(run) or (is_short_form and abbreviates(term, run)):
                     return run
         return ()
 
@@ -118,6 +125,14 @@ def subjects(terms: Sequence[str]) -> Terms:
 
 def kinds(terms: Sequence[str]) -> frozenset[str]:
     return frozenset(KINDS[term] for term in terms if term in KINDS)
+
+
+def _is_clipped(term: str, words: Sequence[str]) -> bool:
+    """Whether it runs the starts of the words together, as `maxenrol` does."""
+    if not words:
+        return not term
+    lengths = range(_SHORTEST_START, min(len(term), len(words[0])) + 1)
+    return any(term[:end] == words[0][:end] and _is_clipped(term[end:], words[1:]) for end in lengths)
 
 
 def _scaled(cosine: float) -> float:

@@ -6,12 +6,14 @@ PILOTS = """
 CREATE TABLE src.pilots (
     id int PRIMARY KEY, full_name text NOT NULL, email text NOT NULL, station text NOT NULL,
     is_retired boolean NOT NULL, is_insured boolean, speciality text, bonus numeric(8,2), examined_on date,
-    salary int NOT NULL, subtotal_cents int NOT NULL, mode text NOT NULL, dest_port_id int NOT NULL);
+    salary int NOT NULL, subtotal_cents int NOT NULL, mode text NOT NULL, dest_port_id int NOT NULL,
+    travel_cents int NOT NULL, zip text NOT NULL);
 INSERT INTO src.pilots
 SELECT i, pick(i, 'Ana Reis', 'Bo Lund', 'Cem Ak'), 'p' || i || '@example.org', pick(i, 'north', 'south'),
     n('r', i, 3) = 0, nullif(n('i', i, 3), 0) = 1, pick(i, 'tankers', 'ferries', NULL),
     nullif(n('b', i, 4), 0) * n('c', i, 9000) / 100.0, date '2020-01-01' + nullif(n('e', i, 9), 0) * 37,
-    40000 + n('s', i, 50000), n('t', i, 9000), pick(i, 'boat', 'air'), n('d', i, 30)
+    40000 + n('s', i, 50000), n('t', i, 9000), pick(i, 'boat', 'air'), n('d', i, 30), n('v', i, 900),
+    (10000 + n('z', i, 80000))::text
 FROM generate_series(1, 230) i;
 """
 QUERY = "SELECT * FROM src.pilots"
@@ -36,6 +38,8 @@ def reading(infer):
         ("dest_port_id AS to_port_id", "dest_port_id"),
         ("is_insured AS insured_flag", "is_insured"),
         ("bonus", "bonus"),
+        ("zip", "zip"),
+        ("travel_cents / 100.0 AS travel_cost_eur", "travel_cents / 100.0"),
         ("is_retired::int AS retired", "CASE WHEN is_retired THEN 1 ELSE 0 END"),
         (
             "CASE is_insured WHEN true THEN 'Y' WHEN false THEN 'N' END AS insured_flag",
@@ -56,6 +60,7 @@ async def test_a_column_that_keeps_its_values(reading, column, expected):
     [
         "'Pilot ' || id AS full_name",
         "'hidden@example.org'::text AS email",
+        "left(zip, 3) || '00' AS zip",
         "round(salary, -4)::int AS salary",
         "coalesce(bonus, 0)::numeric(8,2) AS bonus",
         "coalesce(speciality, 'none') AS speciality",

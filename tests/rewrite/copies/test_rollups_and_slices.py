@@ -229,3 +229,21 @@ async def test_a_comment_may_say_that_the_days_are_other_ones(infer, comment):
         table("rides_daily", query, comment) + "; ALTER TABLE src.rides ALTER unlocked_at TYPE timestamptz"
     )
     assert "day" not in (await infer(setup, QUERY)).columns.get("rides_daily", {})
+
+
+async def test_a_count_that_is_named_after_the_source_names_the_rollups_subject(infer):
+    query = "SELECT unlocked_at::date AS day, count(*) AS rides FROM src.rides GROUP BY 1"
+    assert set((await infer(table("traffic", query), QUERY)).columns) == {"traffic"}
+
+
+async def test_the_rollup_of_an_abbreviated_table_is_found_among_many(infer):
+    setup = """
+    CREATE TABLE src.pmt AS SELECT i AS id, pick(i, 'a', 'b') AS mthd, i AS amt
+        FROM generate_series(1, 900) i;
+    CREATE TABLE mart.payment_by_method AS SELECT mthd AS method, count(*) AS payments
+        FROM src.pmt GROUP BY 1;
+    """
+    setup += "".join(
+        f"CREATE TABLE mart.pmx_{n} AS SELECT 1 AS id, 'a' AS mthd, 1 AS amt;" for n in range(12)
+    )
+    assert set((await infer(setup, "SELECT * FROM src.pmt")).columns) == {"payment_by_method"}

@@ -320,3 +320,30 @@ async def test_odd_names_types_and_values(infer):
     ALTER TABLE mart."Bücher; --" DROP doc"""
     found = await infer(setup, 'SELECT * FROM src."Bücher; --"')
     assert set(found.columns["Bücher; --"]) >= {"_", 'größe "t" ', "select", "数量", "tags", "per", "cents"}
+
+
+@pytest.mark.parametrize(("source", "name"), [("report", "fact_report"), ("receipt", "fact_goods_receipt")])
+async def test_a_fact_table_is_known_by_its_key(infer, source, name):
+    setup = f"""
+    CREATE TABLE src.{source} AS SELECT i AS id, pick(i, 'kg', 'm') AS uom FROM generate_series(1, 300) i;
+    CREATE TABLE mart.{name} AS SELECT id AS {source}_id, uom AS unit_of_measure FROM src.{source}"""
+    found = await infer(setup, f"SELECT * FROM src.{source}")
+    assert found.columns == {name: {f"{source}_id": "id", "unit_of_measure": "uom"}}
+
+
+async def test_a_refusal_names_only_the_altered_columns_that_the_query_reads(infer):
+    setup = copy("name, md5(owner_email) AS owner_email")
+    assert (await infer(setup, "SELECT count(*) FROM src.boats")).near_misses == {}
+    assert (await infer(setup, "SELECT owner_email FROM src.boats")).near_misses == {
+        "mart.dim_boat.owner_email": "its values are hashes"
+    }
+
+
+async def test_names_that_are_clipped_or_only_respelled(infer):
+    setup = """
+    CREATE TABLE src.ferry AS SELECT i AS id, date '2024-01-01' + i AS plannedarr, i % 3 = 0 AS isfast,
+        i % 5 = 0 AS has_lift, pick(i, 'Orkney', 'Moray') AS council FROM generate_series(1, 130) i;
+    CREATE TABLE mart.dim_ferry AS SELECT id, plannedarr AS planned_arrival, isfast AS is_fast,
+        has_lift AS has_elevator, council AS local_council FROM src.ferry"""
+    found = (await infer(setup, "SELECT * FROM src.ferry")).columns["dim_ferry"]
+    assert list(found.values()) == ["id", "plannedarr", "isfast", "has_lift", "council"]
