@@ -5,7 +5,7 @@ import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from gateway.policy.rules import Fallback
+from gateway.policy.rules import Fallback, Grade
 from gateway.policy.verdict import Cause, Obstacle, Refusal
 from gateway.rewrite import wording
 from gateway.rewrite.attempt import Attempt
@@ -159,6 +159,7 @@ class Case:
             RANKINGS[choice.ranking],
             self.trace,
             must_be_cheaper=must_be_cheaper,
+            or_refused=self.refusal is not None,
             thorough=self._thorough,
         )
         try:
@@ -178,19 +179,21 @@ class Case:
                 self.winner = best
                 return None
             reasons.append(f"there is a rewrite, but {' and '.join(shortfalls)}")
+            if best.grade is Grade.RELATED and (misses := self._near_misses()):
+                reasons.append(f"no allowed table holds the same facts{misses}")
         elif pruned := self.search.attempts:
             first = (pruned[0].pruned or "").partition(":")[0]  # what follows may quote a literal
-            reasons += [
-                "no candidate passed the checks",
-                *wording.discreet([f"as to the first, {first}"], self.task),
-            ]
+            why = "".join(wording.discreet([f" ({first})"], self.task))
+            reasons.append(f"no candidate passed the checks{why}")
         else:
-            misses = wording.discreet([f"{what}: {why}" for what, why in self.task.near_misses], self.task)
-            found = f" ({'; '.join(misses[:_MAX_NEAR_MISSES])})" if misses else ""
-            reasons.append(f"no allowed table can answer it{found}")
+            reasons.append(f"no allowed table can answer it{self._near_misses()}")
         if self.search.failure:
             reasons.append(str(self.search.failure))
         return "; ".join(reasons)
+
+    def _near_misses(self) -> str:
+        misses = wording.discreet([f"{what}: {why}" for what, why in self.task.near_misses], self.task)
+        return f" ({'; '.join(misses[:_MAX_NEAR_MISSES])})" if misses else ""
 
     def _rewritten(self) -> Outcome:
         task, winner = self.task, self.winner

@@ -12,6 +12,7 @@ from gateway.rewrite.faults import log_fault
 from gateway.rewrite.mapping.generate import mapped_candidates
 from gateway.rewrite.task import Task
 from gateway.rewrite.views.generate import view_candidates
+from gateway.rewrite.views.misses import NO_VIEW
 from gateway.sql.tree import to_sql
 
 log = logging.getLogger(__name__)
@@ -86,8 +87,15 @@ async def _declared(task: Task) -> list[Candidate]:
 
 
 async def _inferred(task: Task) -> list[Candidate]:
+    of_views = list(task.near_misses)
+    task.near_misses.clear()  # they come last, since a copy may hold what no view does
     derivations = await infer_derivations(task)
-    return view_candidates(task, derivations) if derivations else []
+    found = view_candidates(task, derivations) if derivations else []
+    is_explained = bool(found or task.near_misses)
+    for what, why in of_views:
+        if why != NO_VIEW or not is_explained:
+            task.reject(what, why)
+    return found
 
 
 async def _ask(

@@ -17,7 +17,8 @@ from gateway.rewrite.trace import Trace
 
 
 class Search:
-    """`must_be_cheaper` is for a query that could run as written. `thorough` checks every candidate."""
+    """`must_be_cheaper` is for a query that is only costly, and `or_refused` for one that cannot run as
+    written. `thorough` checks every candidate."""
 
     def __init__(
         self,
@@ -27,6 +28,7 @@ class Search:
         trace: Trace,
         *,
         must_be_cheaper: bool,
+        or_refused: bool,
         thorough: bool,
     ) -> None:
         self.attempts: list[Attempt] = []
@@ -37,6 +39,7 @@ class Search:
         self._ranking = ranking
         self._trace = trace
         self._must_be_cheaper = must_be_cheaper
+        self._or_refused = or_refused
         self._thorough = thorough
         self._pruner = Pruner(task)
 
@@ -48,7 +51,7 @@ class Search:
             answered = best is not None and self.admits(best) and best.grade >= enough
             could_run = not answered and needed <= each.best_grade
             # A round that costs nothing is worth running for a report or a refusal's hint, too.
-            informs = self._thorough or not (answered or self._must_be_cheaper)
+            informs = self._thorough or (self._or_refused and not answered)
             if could_run or (informs and not each.is_paid):
                 self.inferred |= each.best_grade < Grade.EXACT
                 await self._round(each)

@@ -51,7 +51,7 @@ def shortfalls(attempt: Attempt, terms: Terms) -> list[str]:
     """Why a valid rewrite does not run."""
     found = []
     if attempt.grade < terms.accept:
-        found.append(f"it is {attempt.grade}, and accept is {terms.accept}")
+        found.append(f"it is {attempt.grade} while accept is {terms.accept}")
     if attempt.confidence < terms.min_confidence:
         found.append(f"its confidence is below {terms.min_confidence:g}")
     if terms.fallback is not Fallback.REWRITE:

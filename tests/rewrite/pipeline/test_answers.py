@@ -76,10 +76,12 @@ async def test_a_missing_table_is_only_suggested(bench):
 
 
 async def test_missing_and_denied_tables_in_one_query(bench):
-    sql = "SELECT l.height, s.dept FROM lighthouse l JOIN hr.staff s ON s.id = l.id ORDER BY 1"
-    rewrite = (await bench.ask(sql, fallback=Fallback.REWRITE)).rewrite
+    sql = "SELECT height, (SELECT max(dept) FROM hr.staff) FROM lighthouse ORDER BY 1"
+    outcome = await bench.ask(sql, fallback=Fallback.REWRITE)
+    rewrite = outcome.rewrite
+    assert rewrite, outcome.refusal
     assert rewrite.sources == ("mart.lighthouses", "mart.people")
-    assert bench.run(rewrite.sql)[1] == [(30, "dept 1"), (45, "dept 2")]
+    assert bench.run(rewrite.sql)[1] == [(30, "dept 2"), (45, "dept 2")]
 
 
 async def test_nothing_is_rewritten_for_a_backup(bench):
@@ -103,12 +105,21 @@ async def test_row_security_rules_out_exact(bench, propose):
 async def test_related_needs_consent(bench, propose):
     propose(("SELECT name FROM mart.lighthouses", Grade.RELATED, 0.9))
     refusal = (await bench.ask("SELECT ssn FROM hr.staff")).refusal
-    assert "it is related, and accept is matched" in refusal.detail
+    assert "it is related while accept is matched" in refusal.detail
     assert refusal.hint == (
         "Best rewrite (related, confidence 0.90): SELECT name AS ssn FROM mart.lighthouses\n"
         "To accept it: SET pgintent.accept = 'related'"
     )
     assert (await bench.ask("SELECT ssn FROM hr.staff", accept=Grade.RELATED)).rewrite
+
+
+async def test_a_related_rewrite_does_not_hide_why_there_is_no_better_one(bench, propose, monkeypatch):
+    from_views = embedded.view_candidates
+    propose(("SELECT name FROM mart.lighthouses", Grade.RELATED, 0.9))
+    proposed = embedded.view_candidates
+    monkeypatch.setattr(embedded, "view_candidates", lambda *args: from_views(*args) + proposed(*args))
+    refusal = (await bench.ask("SELECT ssn FROM hr.staff")).refusal
+    assert "holds the same facts (mart.people: it lacks hr.staff.ssn" in refusal.detail
 
 
 async def test_min_confidence_per_rule(open_bench, company, policy, propose):
@@ -214,6 +225,18 @@ async def test_otherwise(open_bench, bench, company, policy, sql, session, why):
     refusal = (await strict.ask(sql, **session)).refusal
     assert refusal.sqlstate == "42501"
     assert why in refusal.detail
+
+
+async def test_a_costly_query_that_is_refused_is_told_of_an_inferred_rewrite(open_bench, make_database):
+    database = make_database("""
+        CREATE SCHEMA raw; CREATE SCHEMA mart; GRANT USAGE ON SCHEMA raw, mart TO analyst;
+        CREATE TABLE raw.clicks AS SELECT n AS id, 'page ' || n % 4 AS page FROM generate_series(1, 9000) n;
+        CREATE TABLE mart.click_totals AS SELECT page, count(*) AS clicks FROM raw.clicks GROUP BY 1;
+        GRANT SELECT ON ALL TABLES IN SCHEMA raw, mart TO analyst; ANALYZE""")
+    bench = await open_bench(database, "allow: ['mart.*']\ncostly: [{table: raw.clicks, otherwise: reject}]")
+    sql = "SELECT page, count(*) FROM raw.clicks GROUP BY 1"
+    assert (await bench.ask(sql)).refusal.hint.endswith("SET pgintent.accept = 'matched'")
+    assert (await bench.ask(sql, accept=Grade.MATCHED)).rewrite.sources == ("mart.click_totals",)
 
 
 async def test_without_a_cost_a_costly_query_is_not_rewritten(bench):
