@@ -17,8 +17,8 @@ CHANGES = [
     "INSERT INTO samples VALUES ('blood')",
     "DELETE FROM shown.chart_wards",
     "CREATE TEMP VIEW v AS TABLE shown.chart_wards; DELETE FROM v",
-    "CREATE TABLE desk.v (id int, ward int);"
-    'CREATE RULE "_RETURN" AS ON SELECT TO desk.v DO INSTEAD TABLE shown.chart_wards; DELETE FROM desk.v',
+    "CREATE TEMP VIEW v AS SELECT 1 AS id, 1 AS ward;"
+    'CREATE OR REPLACE RULE "_RETURN" AS ON SELECT TO v DO INSTEAD TABLE shown.chart_wards; DELETE FROM v',
     "ALTER FOREIGN TABLE desk.remote OPTIONS (SET table_name 'charts')",
     "ALTER TABLE desk.remote ALTER title OPTIONS (column_name 'diagnosis')",
     "INSERT INTO patients SELECT 98, 'a', 'b' UNION SELECT 99, 'a', 'b'",
