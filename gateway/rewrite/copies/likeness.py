@@ -58,7 +58,7 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
     dropped, added = wording.without(all_dropped, context), wording.without(all_added, context)
 
     if "name" in source.terms and "name" in copy.terms and not added:
-        dropped = wording.without(dropped, ("full",))  # a plain name is the full one
+        dropped = wording.without(dropped, ("full", "display"))  # as a plain name is
 
     source_kinds, copy_kinds = kinds(source.terms), kinds(copy.terms)
     if not dropped and not added:

@@ -28,6 +28,7 @@ _OF_ANOTHER_TABLE = -2.5
 _UNLIKELY = -4.0
 _TELLING = 0.35
 _ALIAS = 0.8
+_ONLY_TIME = 0.8  # of both tables
 _ONLY_A_UNIT = 0.4  # `total_seconds` is whatever the source has in a unit of time
 _OF_PERIODS = (*PERIODS, "start", "starting", "begin", "beginning", "first", "calendar")
 
@@ -47,6 +48,7 @@ class Reader:
         self.row_terms = (*source.context(source.inputs[0]), *counted)  # what its rows are called
         self._context = (*subjects(table_terms(table, self.wording)), *counted)
         self._grain = grain_named(self.wording.terms(table.name))
+        self._times = [c for c in table.columns if family(c) == "time" and not self.is_bookkeeping(c)]
 
     def is_bookkeeping(self, column: Column) -> bool:
         """Whether it describes the ETL job rather than the data."""
@@ -235,6 +237,8 @@ class Reader:
                 key.primary and key.columns == (source.column.name,) for key in self.source.table.keys
             )
             return 1.5 if is_primary and (is_key or column is self.table.columns[0]) else 0.7 * sample.known
+        if self.source.times == [source] and self._times == [column]:
+            return _ONLY_TIME
         catalog = self.source.shelf.catalog
         link = next((key for key in self.table.foreign_keys if key.columns == (column.name,)), None)
         if link and source.reference and {link.target, source.reference.target} <= catalog.relations.keys():

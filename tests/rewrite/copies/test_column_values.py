@@ -84,3 +84,8 @@ async def test_shared_references_and_a_time_do_not_make_a_copy(infer):
     CREATE TABLE mart.trainings AS SELECT id AS training_id, 231 - pilot_id AS pilot_id,
         boarded_at + interval '1 day' AS trained_at FROM src.boardings"""
     assert (await infer(setup, "SELECT * FROM src.boardings")).columns == {}
+
+
+async def test_the_only_time_of_each_table_is_the_same_time(infer):
+    setup = f"{PILOTS} CREATE TABLE mart.dim_pilot AS SELECT id, station, examined_on AS start_date, mode "
+    assert (await infer(setup + "FROM src.pilots", QUERY)).columns["dim_pilot"]["start_date"] == "examined_on"
