@@ -66,7 +66,8 @@ class Index:
         """For each table, the cosine that `nearest_tables` goes by."""
         cosines = self.lexicon.vectors @ vector
         named = np.maximum(cosines[self.table_names], cosines[self.table_comments])
-        return np.maximum(named, self.topics @ vector).astype(np.float32)
+        nearest: Vectors = np.maximum(named, self.topics @ vector)
+        return nearest
 
     def columns_of(self, position: int) -> slice:
         return slice(self.column_starts[position], self.column_starts[position + 1])

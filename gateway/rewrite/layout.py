@@ -26,6 +26,7 @@ class Layout:
         _, self.schema_starts, self.schemas = np.unique(
             [table.schema for table in tables], return_index=True, return_inverse=True
         )
+        self.is_empty = np.array([table.row_estimate == 0 and not table.children for table in tables], bool)
         self.lookups: list[list[Lookup]] = [[] for _ in tables]
         self.neighbours: list[list[int]] = [[] for _ in tables]
         for position, table in enumerate(tables):
@@ -49,8 +50,8 @@ class Layout:
         self.owners = np.repeat(np.arange(len(tables)), [len(table.columns) for table in tables])
         self.categories = np.array([column.category for column in self.columns], "U1")
         sorts = [_sort(table, column, lexicon) for table in tables for column in table.columns]
-        self.is_key, self.is_reference, self.is_identifier, self.is_label, self.is_time = (
-            np.array(sorts, bool).reshape(-1, 5).T
+        self.is_key, self.is_reference, self.is_identifier, self.is_label, self.is_time, self.is_cryptic = (
+            np.array(sorts, bool).reshape(-1, 6).T
         )
         self.name_counts = Counter(column.name for column in self.columns)
 
@@ -77,4 +78,5 @@ def _sort(table: Relation, column: Column, lexicon: Lexicon) -> tuple[bool, ...]
         terms[-1] in meanings.IDENTIFIERS or ((is_key or is_reference) and column.category != "S"),
         terms[-1] in meanings.LABELS,
         column.category == "D" or not meanings.TIMES.isdisjoint(terms),
+        not all(map(lexicon.splitter.is_word, terms)),
     )

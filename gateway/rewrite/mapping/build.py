@@ -96,8 +96,8 @@ class _Builder:
             names = {value: name for name, value in outputs.items()}
             own = {quote_name("t", column.name): column.name for column in substitute.relation.columns}
             outputs = {names.get(value, name): value for value, name in own.items()} | outputs
-        if substitute.row_count:
-            outputs[substitute.row_count.name] = quote_name("t", substitute.row_count.name)
+        for column in filter(None, (substitute.row_count, substitute.fold)):
+            outputs[column.name] = quote_name("t", column.name)
         joins = "".join(_join(lookup, cut, alias) for (lookup, cut), alias in aliases.items() if lookup)
         where = f" WHERE {substitute.cut.sql('t')}" if substitute.cut else ""
         targets = ", ".join(f"{value} AS {quote_name(name)}" for name, value in outputs.items())

@@ -18,11 +18,13 @@ from gateway.rewrite.names.spelling import abbreviates
 Flags = NDArray[np.bool_]
 
 _CATEGORIES = {Need.NUMBER: "NT", Need.TEXT: "S", Need.TIME: "DT", Need.BOOLEAN: "B"}
+_DATES = {"date", "time", "timestamp", "datetime"}
 _IMPLIED = np.float32(0.9)  # how far a word of a table's name stands in for one of its column's name
 _NO_RIVAL, _DECISIVE_EDGE = 0.25, 0.25
-_CROWDING = 0.35
+COLUMN_CROWDING = 0.35
 _FAINT = 0.5
-RECOGNISABLE = 0.38  # the least likeness of names that can carry a column by itself
+_TERMS_ALONE = 0.2  # what a match of the single words loses if the whole names seem unlike
+RECOGNISABLE = 0.35  # the least likeness of names that can carry a column by itself
 _TYPICAL_TABLES = 300  # keeps a name from seeming common just because the catalog is small
 
 
@@ -69,19 +71,32 @@ def _by_name(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> dict
     initials = np.array([_initials(phrase.terms, each, index) for each in their_terms]) & ~same
 
     cosines = np.maximum(phrase.cosines[names], phrase.cosines[comments])
-    by_meaning = cosines - _CROWDING * lexicon.crowding[names]
+    by_meaning = cosines - COLUMN_CROWDING * lexicon.crowding[names]
     by_terms = np.maximum(0.2 + 0.37 * (in_context.recall + precision), 0.85 * initials)
     # The embedding of an abbreviation says little.
     is_cryptic = initials | (not all(map(lexicon.splitter.is_word, phrase.terms)))
     likeness = np.where(is_cryptic, by_terms, (by_terms + 2 * by_meaning) / 3)
+    likeness = np.where(index.layout.is_cryptic[columns], np.maximum(likeness, by_terms), likeness)
+    likeness = np.maximum(likeness, by_terms - _TERMS_ALONE)
     last_terms = terms[np.maximum((terms > 0).sum(axis=0) - 1, 0), np.arange(len(columns))]
     return {
         "likeness": np.where(same, 1, likeness),
         "last_term": np.where(same, 1, phrase.likeness[-1].take(last_terms)),
         "worst_term": np.where(same, 1, in_context.ours.min(axis=0)),
         "initials": initials,
+        "column_meaning": np.where(same, 1, by_meaning),
+        "same_words": same,
+        "own_label": index.layout.is_label[columns] * _names_owner(phrase, table, columns, index),
         "names_the_row": index.layout.is_label[columns] & (phrase.vector @ table.vector > 0.8),
     }
+
+
+def _names_owner(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> Vectors:
+    """From 0 to 1: how plainly it asks for the name of the row itself, as `film_name` does of `movies`."""
+    owners = overlap(index.lexicon, phrase, index.table_names[index.layout.owners[columns]]).ours
+    others = [at for at, term in enumerate(phrase.terms[:-1]) if term not in table.terms]
+    fit: Vectors = owners[others].min(axis=0, initial=1) * (phrase.terms[-1] in meanings.LABELS)
+    return fit
 
 
 def _in_context(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> Overlap:
@@ -122,12 +137,14 @@ def _by_standing(
         "unrecognisable": (likeness < RECOGNISABLE) & (not is_tested),
         "ahead": np.clip(likeness - second, 0, _DECISIVE_EDGE) * (behind == 0),
         "one_of_many": np.log(np.bincount(tables))[tables],
-        "early": 1 / (1 + np.arange(len(columns)) - starts[tables]),
+        "early": (not asked.is_linked) / (1 + np.arange(len(columns)) - starts[tables]),
     }
 
 
 def _initials(ours: tuple[str, ...], theirs: tuple[str, ...], index: Index) -> bool:
     short, long = (ours, theirs) if len(ours) < len(theirs) else (theirs, ours)
+    if len(long) > 2 and "".join(term[0] for term in long) == short[-1]:
+        return True
     if len(short) != 1 or len(long) == 1 or short[0][0] != long[0][0]:
         return False
     letters = short[0]
@@ -146,11 +163,18 @@ def _by_sort(asked: AskedColumn, phrase: Phrase, columns: Rows, index: Index) ->
     wants_count = not meanings.COUNTS.isdisjoint(terms) or "quantity" in terms or "amount" in terms
     is_ranged = any(each.operator in ("<", "<=", ">", ">=") for each in asked.comparisons)
     is_measured = asked.is_summed or is_ranged or not asked.functions.isdisjoint({"min", "max"})
+    is_number, is_key = layout.categories[columns] == "N", layout.is_key[columns]
+    is_plain = phrase.cosines[index.column_names[columns]] > _FAINT
     return {
+        "identifier_wanted": ~identifier & wants_identifier,
+        "grouped_key": is_key & (asked.is_grouped and not asked.is_linked),
         "only_an_identifier": identifier & (not wants_identifier and not asked.is_linked),
-        "both_labels": label & wants_label,
         "label_not_text": ~is_text & wants_label,
-        "one_time": time != wants_time,
+        "time_unwanted": time & (not wants_time),
+        "time_wanted": ~time & wants_time,
+        "other_sort": (~time & (terms[-1] in _DATES) & ~is_number)
+        | (identifier & is_number & (wants_label or terms[-1] in _DATES))
+        | (label & (not wants_label and (is_measured or asked.is_sorted)) & ~is_plain),
         "count_is_text": is_text & wants_count,
         "measured_identifier": identifier & is_measured,
         "measured_text": is_text & ~time & is_measured,

@@ -16,6 +16,7 @@ _FINDINGS = {
     "link_foreign_key": "the join follows a foreign key",
     "split": "the query joins two parts of one table by its key",
     "merged": "the query joins two tables that are merged into one",
+    "folded": "rows that repeat a key are read as one",
     "inside_slice": "the query stays inside the part that this table holds",
 }
 

@@ -7,7 +7,8 @@ from gateway.rewrite.layout import is_unique
 from gateway.rewrite.mapping import slices
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand
 from gateway.rewrite.mapping.cuts import find_cut
-from gateway.rewrite.mapping.plan import Plan
+from gateway.rewrite.mapping.folds import can_fold, fold_key
+from gateway.rewrite.mapping.plan import Plan, Substitute
 from gateway.rewrite.mapping.rollups import answers_from_rollup, view_shape
 from gateway.rewrite.mapping.samples import Samples
 from gateway.rewrite.mapping.weights import Clues
@@ -18,8 +19,6 @@ from gateway.sql.tree import walk
 
 _AS_IF_NAMED = {
     "table_meaning": 1.0,
-    "table_recall": 1.0,
-    "table_precision": 1.0,
     "table_narrower": 0.0,
     "table_faint": 0.0,
 }
@@ -43,9 +42,20 @@ class Grain:
                 substitute = plan.substitutes[table]
                 if clues[table]["table_narrower"] and substitute.caveat is None:
                     substitute.caveat = f"{table.name} says more than {substitute.relation.full_name} does"
+            elif own_rows := self._other_rows(plan, table, samples):
+                clues[table] = clues[table] | own_rows
             else:
                 clues[table] = clues[table] | self._part(plan, table, main)
         return list(clues.values())
+
+    def _other_rows(self, plan: Plan, table: AskedTable, samples: Samples | None) -> Clues | None:
+        """For a second table that the query finds in the same one, if it is a cut or fold of that."""
+        substitute = plan.substitutes[table]
+        clues = self._rows(plan, table, samples)
+        if substitute.cut or substitute.fold:
+            return clues
+        plan.substitutes[table] = Substitute(substitute.relation, qualifier=substitute.qualifier)
+        return None
 
     def _rows(self, plan: Plan, table: AskedTable, samples: Samples | None) -> Clues:
         substitute, origins = plan.substitutes[table], plan.origins_of(table).values()
@@ -69,6 +79,11 @@ class Grain:
                 substitute.caveat = f"{relation.full_name} holds sums, not the rows of {table.name}"
             elif ours - meanings.SUMMARIES == theirs - meanings.SUMMARIES:
                 clues |= _AS_IF_NAMED
+        elif (key := fold_key(table, relation, self._task.index.lexicon)) and can_fold(
+            plan, table, key, samples
+        ):
+            substitute.fold, substitute.distinct = key, True
+            clues |= _AS_IF_NAMED | {"folded": 1, "all_joined": 0}
         elif self._is_finer(relation, ours, theirs):
             substitute.caveat = f"{relation.full_name} may have several rows for each of {table.name}"
         clues |= self._cut(plan, table, ours, theirs, samples)

@@ -15,6 +15,7 @@ _CERTAIN = 0.99  # an inference is never a proof
 _SETTLED = 0.95
 _WORTH_SHOWING = 0.02
 _ONLY_A_HINT = 0.5
+_SECOND_BEST = 0.1  # a column whose name fits this much worse than another's was only left over
 _GUESS = 0.1
 _OTHER_SUBJECT = 0.35  # a table whose name fits this much worse than the best one's is no help as a hint
 
@@ -43,24 +44,27 @@ def _offers(
     for rank, (group, chance) in enumerate(groups):
         if len(found) == _PLANS or chance < (_WORTH_SHOWING if found else _WORTH_SHOWING / 10):
             break
-        plan = next(filter(readable.plan, group), None)
-        if plan is None:
+        plan = next(filter(readable.plan, group), group[0])
+        doubtful = doubtful_columns(plan, search)
+        lacking = ", ".join(asked.name for asked in doubtful)
+        if rank == 0 and doubtful and _are_only_outputs(demand, doubtful):
+            plan, chance = _with_nulls(plan, doubtful), min(chance, _ONLY_A_HINT)
+        if not readable.plan(plan):
             if rank == 0:
                 task.reject("the best fit", "it is data that this role may not read")
         elif _naming(plan) < _naming(groups[0][0][0]) - _OTHER_SUBJECT:
             continue
-        elif not (doubtful := _doubtful(plan, search)):
+        elif not doubtful:
             found[plan] = chance
-        else:
-            lacking = ", ".join(asked.name for asked in doubtful)
-            if rank == 0:
-                task.reject(plan.label, f"no column holds {lacking}")
+        elif rank == 0:
+            task.reject(plan.label, f"no column holds {lacking}")
             if _are_only_outputs(demand, doubtful):
-                if rank == 0:
-                    found[_with_nulls(plan, doubtful)] = min(chance, _ONLY_A_HINT)
-            elif plan.is_complete:
+                found[plan] = chance
+            elif plan.is_complete and chance > _ONLY_A_HINT:
                 plan.substitutes[plan.choices[doubtful[0]].table].caveat = f"it only guesses at {lacking}"
                 found[plan] = chance * _GUESS
+            else:
+                break  # a lesser table that has some such column would be a worse hint than none
     return found
 
 
@@ -80,15 +84,16 @@ def _is_settled(group: list[Plan], chance: float) -> bool:
     return chance >= _SETTLED and group[0].is_complete and not group[0].caveats and not may_be_coded
 
 
-def _doubtful(plan: Plan, search: Search) -> list[AskedColumn]:
+def doubtful_columns(plan: Plan, search: Search) -> list[AskedColumn]:
     """Columns that have no counterpart, or one that won only by elimination."""
 
     def is_doubtful(asked: AskedColumn, choice: Choice) -> bool:
         if choice.origin is None or asked.is_linked:
             return choice.origin is None
         is_found = choice.clues.get("rare_value_found") or choice.clues.get("value_found")
-        is_faint = choice.clues["likeness"] < RECOGNISABLE and not is_found
-        return is_faint or choice.score < search.absence(asked).score
+        is_faint = choice.clues["likeness"] < RECOGNISABLE or choice.clues.get("behind", 0) > _SECOND_BEST
+        is_unlike = is_faint or bool(choice.clues.get("other_sort"))
+        return (is_unlike and not is_found) or choice.score < search.absence(asked).score
 
     return [asked for asked, choice in plan.choices.items() if is_doubtful(asked, choice)]
 

@@ -13,7 +13,7 @@ from gateway.rewrite.mapping.column_clues import ColumnClues, meets, rarity
 from gateway.rewrite.mapping.plan import AS_IF_SAME, Choice, Origin, scaled
 from gateway.rewrite.mapping.weights import Clues, weigh
 from gateway.rewrite.mapping.wording import Wording, specific_terms
-from gateway.rewrite.names import meanings
+from gateway.rewrite.names import contrasts, meanings
 
 BY_NAME = 4  # columns of one table that are considered for their names
 _BY_VALUE = 12  # and for the values that they may hold
@@ -74,6 +74,11 @@ class Options:
                 found = self._converted(self._wording[summary.subject].terms, position, place, subject)
                 if found and (summary.function in ("min", "max") or self._column(place).category == "N"):
                     extra = {"aggregated": 1.0, "aggregated_unannounced": not is_summary}
+                    if (
+                        is_summary
+                        and self._terms(self._column(place)) == self._wording[summary.subject].terms
+                    ):
+                        extra["identical_and_rare"] = rarity(self._column(place).name, self._index)
                     yield replace(found[0], aggregate=summary.function), found[1] | extra
         yield from self._computed(asked, table, position)
         if not asked.is_linked or specific_terms(terms):
@@ -110,6 +115,7 @@ class Options:
             not meanings.RATIOS.isdisjoint(theirs) and not set(terms).isdisjoint(theirs)
         )
         found["contradicts"] = meanings.contradict(terms, theirs)
+        found["same_side"] = contrasts.agree(set(terms) - set(theirs), set(theirs) - set(terms))
         return Origin(self._index.tables[position], (column,), template=scaled(factor)), found
 
     def _computed(
@@ -123,7 +129,7 @@ class Options:
         if own <= {"full", "name"} and "name" in terms:
             halves = [
                 [column for column in relation.columns if self._terms(column) in {(w, "name") for w in words}]
-                for words in (("first", "f", "given"), ("last", "l", "family"))
+                for words in (("first", "given"), ("last", "family"))
             ]
             if all(len(half) == 1 and half[0].category == "S" for half in halves):
                 yield Origin(relation, (halves[0][0], halves[1][0]), template="{} || ' ' || {}"), clues

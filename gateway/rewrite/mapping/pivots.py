@@ -11,6 +11,7 @@ from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.layout import Lookup, is_unique
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand, Need
 from gateway.rewrite.mapping.cuts import flag_cuts, value_cuts
+from gateway.rewrite.mapping.folds import party_origins
 from gateway.rewrite.mapping.plan import AS_IF_SAME, Choice, Cut, Origin, Plan
 from gateway.rewrite.mapping.samples import Question, Samples
 from gateway.rewrite.mapping.values import Values
@@ -23,13 +24,14 @@ _PLANS = 4
 _CHILDREN = 8
 _WELL_NAMED = 0.8
 
+Folds = dict[tuple[AskedTable, Relation], Column]
 Place = tuple[AskedColumn, AskedTable, Relation]
 
 
 class Pivots:
     """Looks for the columns that the best plans lack, or have only a doubtful name for."""
 
-    def __init__(self, task: Task, demand: Demand, values: Values, plans: list[Plan]) -> None:
+    def __init__(self, task: Task, demand: Demand, values: Values, plans: list[Plan], folds: Folds) -> None:
         self._task = task
         self._demand = demand
         self._terms = task.index.lexicon.terms
@@ -41,7 +43,13 @@ class Pivots:
             if choice.clues.get("worst_term", 0) < _WELL_NAMED
             for table in asked.tables
         )
-        self._guesses = [(place, *guess) for place in places for guess in self._guess(place[0], place[2])]
+        self._guesses = [
+            ((asked, table, relation), *guess)
+            for (table, relation), key in folds.items()
+            for asked in demand.columns
+            if table in asked.tables
+            for guess in party_origins(self._terms(asked.name), relation, key, task.index.lexicon)
+        ] + [(place, *guess) for place in places for guess in self._guess(place[0], place[2])]
 
     def questions(self) -> list[Question]:
         return [question for _, _, question in self._guesses if question]

@@ -11,7 +11,7 @@ from gateway.rewrite.mapping.weights import Clues
 from gateway.sql.text import quote_name
 
 # For a column that is computed to be just what its name says.
-AS_IF_SAME: Clues = {"likeness": 1, "last_term": 1, "worst_term": 1, "ahead": 0.2}
+AS_IF_SAME: Clues = {"likeness": 1, "last_term": 1, "worst_term": 1, "column_meaning": 1, "ahead": 0.2}
 AS_IF_SAME |= {"behind": 0, "faint": 0, "unrecognisable": 0}
 
 
@@ -66,6 +66,7 @@ class Substitute:
     relation: Relation
     siblings: tuple[Relation, ...] = ()  # further tables, whose rows are added
     distinct: bool = False  # it is repeated over the rows of a wider table
+    fold: Column | None = None  # its rows that agree in this column are one
     row_count: Column | None = None  # it is a rollup, and this column counts the rows that were asked for
     qualifier: str | None = None  # the word of the asked name that narrows the substitute's
     cut: Cut | None = None

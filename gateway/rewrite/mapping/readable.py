@@ -9,7 +9,7 @@ class Readable:
     def __init__(self, task: Task) -> None:
         self._access = task.access
         self.tables = task.memo(
-            Readable, lambda: {table for table in task.access.substitutes() if table.populated}
+            Readable, lambda: dict.fromkeys(table for table in task.access.substitutes() if table.populated)
         )
 
     def columns(self, table: Relation, *names: str) -> bool:
@@ -26,7 +26,7 @@ class Readable:
             names = [column.name for origin in origins if not origin.lookup for column in origin.columns]
             names += [name for origin in origins if origin.lookup for name in origin.lookup.columns]
             names += [column.name for column in substitute.relation.columns if table.whole]
-            names += [substitute.row_count.name] if substitute.row_count else []
+            names += [column.name for column in (substitute.row_count, substitute.fold) if column]
             names += [substitute.cut.column.name] if substitute.cut else []
             if not all(self.columns(each, *names) for each in (substitute.relation, *substitute.siblings)):
                 return False

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gateway.catalog.objects import Column, Relation
+from gateway.rewrite.index import Index
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand, Need
 from gateway.rewrite.mapping.column_clues import meets
 from gateway.rewrite.mapping.nearness import Quantity, is_near, nearness
@@ -19,16 +20,18 @@ _OFFERS = 2
 _MAX_COLUMNS = 12
 _RIVALRY = 25.0
 _SAME_DIMENSION = 0.8
-_WORTH_OFFERING = 0.05
+_WORTH_OFFERING = 0.35
 _QUANTITIES = 3  # of one table; each costs an embedding
 
 
 def related_plans(task: Task, demand: Demand, readable: Readable) -> list[tuple[Plan, float]]:
     if len(demand.columns) > _MAX_COLUMNS or any(len(column.tables) > 1 for column in demand.columns):
         return []
-    offers = [_offers(task, demand, table, readable) for table in demand.tables]
-    if not all(offers):
-        return []
+    offers = []
+    for table in demand.tables:
+        offers.append(_offers(task, demand, table, readable))
+        if not offers[-1]:
+            return []
     # The other tables keep their best offer, so that the first table's rivals are what is shown.
     plans = []
     for first in offers[0]:
@@ -41,15 +44,16 @@ def related_plans(task: Task, demand: Demand, readable: Readable) -> list[tuple[
 
 def _offers(task: Task, demand: Demand, table: AskedTable, readable: Readable) -> list[tuple[Plan, float]]:
     columns = [column for column in demand.columns if table in column.tables]
-    if table.whole or not columns:
+    if table.whole or all(_is_measure(column, table, task.index) is False for column in columns):
         return []
     original, rule = table.obstacle.relation, table.obstacle.rule
     about = (rule.means if rule else None) or (original.comment if original else None)
     text = " ".join(filter(None, [table.name, about, *(column.name for column in columns)]))
-    others = [relation for relation in readable.tables if relation is not original]
+    nearest = task.index.nearest_tables(text, readable.tables, _TABLES + 1)
+    others = [relation for relation, _ in nearest if relation is not original][:_TABLES]
     scored = [
         offer
-        for relation, _ in task.index.nearest_tables(text, sorted(others, key=lambda t: t.oid), _TABLES)
+        for relation in others
         for offer in _Pairing(task, table, about, relation, readable).offers(columns)
     ]
     scored.sort(key=lambda offer: -offer[1] * offer[2])
@@ -80,7 +84,7 @@ class _Pairing:
         measures, fit = [], 1.0
         for asked in columns:
             likeness, column = self.counterpart(asked, kept)
-            is_measure = self.is_measure(asked)
+            is_measure = _is_measure(asked, self.table, self.index)
             if column and not is_measure and (likeness >= _SAME_DIMENSION or is_measure is False):
                 kept[asked] = column
                 fit *= min(1.0, likeness / _SAME_DIMENSION) ** 3
@@ -90,7 +94,9 @@ class _Pairing:
                 measures.append(asked)
                 # A threshold means nothing in another quantity's unit.
                 fit *= 0.3 if asked.comparisons else 1.0 if is_measure else 0.8
-        quantities = [c for c in self.supply if c not in kept.values() and self.is_quantity(c, self.relation)]
+        quantities = [
+            c for c in self.supply if c not in kept.values() and _is_quantity(c, self.relation, self.index)
+        ]
         if not measures or len(quantities) < len(measures) or fit < _WORTH_OFFERING:
             return
         quantities.sort(key=lambda each: -max(self.index.similarity(m.name, each.name) for m in measures))
@@ -127,24 +133,6 @@ class _Pairing:
             likeness *= self.index.similarity(self.table.name, self.relation.name)
         return likeness, column
 
-    def is_measure(self, asked: AskedColumn) -> bool | None:
-        """None if the query does not tell."""
-        if asked.is_grouped or asked.is_linked or asked.needs - {Need.NUMBER}:
-            return False
-        if original := self.table.obstacle.relation:
-            return asked.name in self.originals and self.is_quantity(self.originals[asked.name], original)
-        if self.terms(asked.name)[-1] in meanings.IDENTIFIERS | meanings.LABELS | meanings.TIMES:
-            return False
-        if Need.NUMBER in asked.needs:
-            return True
-        is_ranked = asked.is_sorted or not asked.functions.isdisjoint({"min", "max"})
-        return None if is_ranked or any(each.operator[0] in "<>" for each in asked.comparisons) else False
-
-    def is_quantity(self, column: Column, relation: Relation) -> bool:
-        at = self.index.columns_of(self.index.positions[relation.oid]).start + relation.columns.index(column)
-        layout = self.index.layout
-        return column.category == "N" and not (layout.is_identifier[at] or layout.is_time[at])
-
     def nearness(
         self, asked: AskedColumn, offers: list[Column], kept: dict[AskedColumn, Column]
     ) -> list[float]:
@@ -156,3 +144,26 @@ class _Pairing:
 
     def terms(self, text: str) -> tuple[str, ...]:
         return self.index.lexicon.terms(text)
+
+
+def _is_measure(asked: AskedColumn, table: AskedTable, index: Index) -> bool | None:
+    """None if the query does not tell."""
+    if asked.is_grouped or asked.is_linked or asked.needs - {Need.NUMBER}:
+        return False
+    if original := table.obstacle.relation:
+        return any(
+            each.name == asked.name and _is_quantity(each, original, index) for each in original.columns
+        )
+    if index.lexicon.terms(asked.name)[-1] in meanings.IDENTIFIERS | meanings.LABELS | meanings.TIMES:
+        return False
+    if Need.NUMBER in asked.needs:
+        return True
+    is_ranked = asked.is_sorted or not asked.functions.isdisjoint({"min", "max"})
+    return None if is_ranked or any(each.operator[0] in "<>" for each in asked.comparisons) else False
+
+
+def _is_quantity(column: Column, relation: Relation, index: Index) -> bool:
+    if column.category != "N":
+        return False
+    at = index.columns_of(index.positions[relation.oid]).start + relation.columns.index(column)
+    return not (index.layout.is_identifier[at] or index.layout.is_time[at])

@@ -27,6 +27,7 @@ class Finding(NamedTuple):
     some: bool  # a row passes
     every: bool
     repeats: bool
+    distinct: int  # values of `per`
     is_whole: bool  # the sample was the whole table
     expires: float
 
@@ -69,8 +70,10 @@ class Samples:
             place, rows = next(counts), next(counts)
             for question in batch[place]:
                 passed = next(counts)
-                repeats = question.per is not None and next(counts) < passed
-                finding = Finding(passed > 0, passed == rows, repeats, rows < SAMPLE_ROWS, expires)
+                distinct = next(counts) if question.per else passed
+                finding = Finding(
+                    passed > 0, passed == rows, distinct < passed, distinct, rows < SAMPLE_ROWS, expires
+                )
                 self._findings[question] = finding
                 self._kept(question)[:] = [finding]
 

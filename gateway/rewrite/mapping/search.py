@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand, KnownColumn, Link
 from gateway.rewrite.mapping.cuts import cut_questions
+from gateway.rewrite.mapping.folds import fold_key, fold_questions
 from gateway.rewrite.mapping.grain import Grain
 from gateway.rewrite.mapping.links import link_clue
 from gateway.rewrite.mapping.options import Options
@@ -18,10 +19,10 @@ from gateway.rewrite.mapping.shortlist import Combination, shortlist
 from gateway.rewrite.mapping.table_clues import table_clues
 from gateway.rewrite.mapping.values import Values
 from gateway.rewrite.mapping.weights import WEIGHTS, Clues, weigh
-from gateway.rewrite.mapping.wording import Wording, specific_terms
+from gateway.rewrite.mapping.wording import Wording
 from gateway.rewrite.task import Task
 
-_LARGE_CATALOG = 1000
+_LARGE_CATALOG, _MANY_SCHEMAS = 1000, 200
 WIDTH = 8
 GAP = 7.0  # a mapping that scores this much less than another has a thousandth of its chance
 
@@ -55,7 +56,14 @@ class Search:
 
     def plans(self) -> list[Plan]:
         """Best first. Those that lack a column or read denied data are among them, as rivals."""
-        plans = [plan for combination in self._combinations for plan in self._plans_for(combination)]
+        plans: list[Plan] = []
+        best = -math.inf
+        for combination in self._combinations:
+            for plan in self._plans_for(combination):
+                plans.append(plan)
+                best = max(best, plan.score)
+                if plan.score < best - GAP:
+                    break
         return sorted(plans, key=lambda plan: -plan.score)
 
     def nothing(self) -> Clues:
@@ -65,9 +73,6 @@ class Search:
             "nothing": 1,
             "nothing_per_table": len(demand.tables),
             "nothing_per_column": len(demand.columns),
-            "nothing_per_term": sum(
-                specific_terms(self._wording[each.name].terms) for each in demand.columns
-            ),
             "nothing_per_link": len(demand.links),
             "nothing_by_size": math.log(min(len(self._index.tables), _LARGE_CATALOG)),
             "nothing_by_topic": sum(
@@ -82,15 +87,34 @@ class Search:
         """Samples the tables of these plans. From then on, `plans` weighs what was found."""
         samples = Samples(self._task, readable)
         self._values = values = Values(self._task, self._demand, samples)
-        pivots = Pivots(self._task, self._demand, values, plans)
-        narrowed = (each for plan in plans[:WIDTH] for each in plan.substitutes.values() if not each.cut)
-        cuts = [
-            q for each in narrowed if each.qualifier for q in cut_questions(each.relation, each.qualifier)
+        folds = {
+            (table, each.relation): key
+            for plan in plans
+            for table, each in plan.substitutes.items()
+            if (key := fold_key(table, each.relation, self._index.lexicon))
+        }
+        folded = [
+            (plan, table, key)
+            for plan in plans
+            for table, each in plan.substitutes.items()
+            if (key := folds.get((table, each.relation)))
         ]
+        pivots = Pivots(self._task, self._demand, values, plans, folds)
+        narrowed = dict.fromkeys(
+            (each.relation, each.qualifier)
+            for plan in [*plans[:WIDTH], *(plan for plan, _, _ in folded)]
+            for each in plan.substitutes.values()
+            if not each.cut
+        )
+        cuts = [q for relation, word in narrowed if word for q in cut_questions(relation, word)]
         tested = dict.fromkeys(self._tested_origins(plans))
         await samples.ask([*cuts, *(q for each in tested for q in values.questions(*each))])
         await samples.ask(
-            [*(q for each in tested for q in values.closer_questions(*each)), *pivots.questions()]
+            [
+                *(q for each in tested for q in values.closer_questions(*each)),
+                *pivots.questions(),
+                *(q for each in folded for q in fold_questions(*each)),
+            ]
         )
         self._pivots = pivots.choices(samples)
 
@@ -119,7 +143,9 @@ class Search:
         relations = {table: self._index.tables[position] for table, position in positions.items()}
         schemas = {relation.schema for relation in relations.values()}
         known = {relation.schema for relation in self._demand.known}
-        spread: Clues = {"other_schema": len(schemas - known) - (not known)}
+        # The more schemas there are, the likelier it is that a fit in another one is chance.
+        variety = min(math.log(len(self._index.layout.schema_starts)) / math.log(_MANY_SCHEMAS), 1)
+        spread = {"other_schema": (len(schemas - known) - (not known)) * variety}
         samples = self._values.samples if self._values else None
         for _, chosen, links in beam[:WIDTH]:
             plan = Plan({table: Substitute(relation) for table, relation in relations.items()}, chosen)
@@ -128,7 +154,7 @@ class Search:
                 *self._grain.judge(plan, named, samples),
                 spread,
                 dict(Counter(links)),
-                _habits(plan),
+                self._habits(plan),
             ]
             plan.score = sum(map(weigh, plan.clues)) + sum(choice.score for choice in chosen.values())
             yield plan
@@ -155,18 +181,29 @@ class Search:
             if clue is None:
                 return None
             score, links = score + WEIGHTS[clue], (*links, clue)
+            if left and right and _is_namesake(link) and left.column.name != right.column.name:
+                score, links = score + WEIGHTS["link_names_differ"], (*links, "link_names_differ")
         return score + choice.score, chosen, links
 
+    def _habits(self, plan: Plan) -> Clues:
+        """Whoever gets one name of a kind exactly right tends to know the others too."""
+        columns = ["identical_and_rare" in choice.clues for choice in plan.choices.values()]
+        names = [(table.name, each.relation.name) for table, each in plan.substitutes.items()]
+        tables = [ours == theirs for ours, theirs in names]
+        terms = self._index.lexicon.terms
+        rare = sum(choice.clues.get("identical_and_rare", 0) for choice in plan.choices.values())
+        return {
+            "all_columns_identical": min(max(rare - 0.35, 0), 1.2) * all(columns),
+            "all_tables_identical": all(tables),
+            "all_tables_alike": all(self._wording[ours].terms == terms(theirs) for ours, theirs in names),
+            "no_column_renamed": all(columns),
+            "some_renamed_in_each": not any(tables) and not all(columns),
+            "identical_amid_renamed": (not any(tables) and not all(columns)) * sum(columns),
+        }
 
-def _habits(plan: Plan) -> Clues:
-    """Whoever gets one name of a kind exactly right tends to know the others too."""
-    columns = ["identical_and_rare" in choice.clues for choice in plan.choices.values()]
-    tables = [table.name == each.relation.name for table, each in plan.substitutes.items()]
-    rare = sum(choice.clues.get("identical_and_rare", 0) for choice in plan.choices.values())
-    return {
-        "all_columns_identical": min(max(rare - 0.35, 0), 1.2) * all(columns),
-        "all_tables_identical": all(tables),
-    }
+
+def _is_namesake(link: Link) -> bool:
+    return isinstance(link.right, AskedColumn) and link.left.name == link.right.name
 
 
 def _column_of(choice: Choice) -> KnownColumn | None:

@@ -22,10 +22,10 @@ def table_clues(
     lexicon = index.lexicon
     names, comments = index.table_names[positions], index.table_comments[positions]
     by_name, by_comment = overlap(lexicon, phrase, names), overlap(lexicon, phrase, comments)
+    recall = np.maximum(by_name.recall, by_comment.recall)
+    cosines = np.maximum(phrase.cosines[names], phrase.cosines[comments])
     arrays = {
-        "table_meaning": np.maximum(phrase.cosines[names], phrase.cosines[comments]),
-        "table_recall": np.maximum(by_name.recall, by_comment.recall),
-        "table_precision": np.maximum(by_name.precision, 0.8 * by_comment.recall),
+        "table_meaning": np.maximum(cosines, np.minimum(by_name.recall, by_name.precision)),
         "table_crowding": lexicon.crowding[names],
         "table_topic": index.topics[positions] @ wording.topic(table),
         "schema_meaning": phrase.cosines[index.schema_names[positions]],
@@ -34,6 +34,7 @@ def table_clues(
     search_path = task.request.session.search_path
     has_nearer = any(index.tables[position].schema in search_path for position in positions)
     subjects = index.schema_topics[index.layout.schemas[positions]]
+    arrays["schema_topic"] = subjects @ wording.topic(table)
     about = dict(zip(phrase.terms, lexicon.vectors_of(phrase.terms) @ subjects.T, strict=True))
     found = {}
     for at, position in enumerate(positions):
@@ -54,14 +55,14 @@ def table_clues(
         is_same = "".join(ours) == "".join(theirs) or (contained and not extra and not is_pair)
         clues = {name: float(values[at]) for name, values in arrays.items()}
         if is_same:
-            clues |= {"table_meaning": 1, "table_recall": 1, "table_precision": 1}
+            clues["table_meaning"] = 1
         clues |= {
-            "table_faint": max(_FAINT - max(clues["table_meaning"], clues["table_recall"]), 0),
+            "table_faint": max(_FAINT - max(clues["table_meaning"], float(recall[at])), 0),
             "table_narrower": contained and not is_same,
             "table_initials": len(ours) == 1 < len(theirs) and abbreviates(ours[0], theirs),
             "table_contradicts": meanings.contradict(ours, theirs),
             "table_in_columns": 0 if is_same else float(phrase.cosines[columns].max()),
-            "table_empty": relation.row_estimate == 0 and not relation.children,
+            "table_empty": bool(index.layout.is_empty[position]),
             "table_partition": bool(relation.parents) and not is_same,
             "off_search_path": has_nearer and relation.schema not in search_path,
         }

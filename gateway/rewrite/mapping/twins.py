@@ -25,7 +25,7 @@ async def twins_of(task: Task, plan: Plan, rivals: list[Plan]) -> list[Plan]:
 def _sizes(plan: Plan) -> list[float] | None:
     sizes = [each.relation.row_estimate or 0 for each in plan.substitutes.values()]
     is_plain = not any(
-        each.siblings or each.caveat or each.cut for each in plan.substitutes.values()
+        each.siblings or each.caveat or each.cut or each.distinct for each in plan.substitutes.values()
     ) and all(
         choice.origin and choice.origin.column and not choice.origin.lookup
         for choice in plan.choices.values()

@@ -33,7 +33,8 @@ class Wording:
             *(summary.subject for summary in self.summaries.values()),
         ]
         texts = list(dict.fromkeys(texts))
-        self._phrases = dict(zip(texts, index.lexicon.phrases(texts), strict=True))
+        phrases = index.lexicon.phrases([index.lexicon.respelled(text) for text in texts])
+        self._phrases = dict(zip(texts, phrases, strict=True))
 
     def __getitem__(self, text: str) -> Phrase:
         return self._phrases[text]

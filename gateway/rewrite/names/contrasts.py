@@ -53,6 +53,12 @@ def agree(left: Collection[str], right: Collection[str]) -> bool:
     return not _sides(left).isdisjoint(_sides(right))
 
 
+def same_side(word: str) -> list[str]:
+    """The other words for its alternative."""
+    sides = _SIDES.get(word, set())
+    return [other for other, own in _SIDES.items() if other != word and sides & own]
+
+
 def _sides(terms: Collection[str]) -> set[tuple[int, int]]:
     numbers = {(_NUMBERS, int(term)) for term in terms if term.isdecimal() and len(term) < 10}
     return numbers.union(*(_SIDES[term] for term in terms if term in _SIDES))

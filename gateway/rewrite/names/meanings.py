@@ -21,7 +21,8 @@ RATIOS = _words("percent percentage rate ratio share fraction proportion")
 GENERIC = IDENTIFIERS | LABELS | _words("date type description detail value status total count amount other")
 # They decorate a table's name without changing what its rows are.
 DECORATIONS = _words(
-    "tbl table t v vw view mv dim fact fct data info information detail list record master all ref wide flat"
+    "tbl table t v vw view mv dim fact fct data info information detail list record master all wide flat "
+    "ref reference"
 )
 
 AGGREGATES = {

@@ -53,6 +53,13 @@ def abbreviates(letters: str, words: Sequence[str]) -> bool:
     )
 
 
+def is_slip(typed: str, meant: str) -> bool:
+    """Whether one is a slip of the hand for the other. Short words are too near each other to tell."""
+    if abs(len(typed) - len(meant)) > 1 or len(meant) < (5 if sorted(typed) == sorted(meant) else 6):
+        return False
+    return _is_typo(*sorted((typed, meant), key=len))
+
+
 def _is_subsequence(short: str, long: str) -> bool:
     letters = iter(long)
     return all(letter in letters for letter in short)

@@ -21,7 +21,9 @@ _SHORT_FORMS = {
     "dob": "date of birth",
     "dt": "date",
     "emp": "employee",
+    "fname": "first name",
     "identifier": "id",
+    "lname": "last name",
     "max": "maximum",
     "mgr": "manager",
     "min": "minimum",
@@ -70,6 +72,9 @@ class Splitter:
         if rank is None:
             return len(word) > 6
         return word in _SHORT_WORDS or len(word) > 4 or (len(word) > 2 and rank < _COMMON_WORDS)
+
+    def knows(self, word: str) -> bool:
+        return word in self._ranks or word.removesuffix("s") in self._ranks
 
     def is_common(self, word: str) -> bool:
         return self._ranks.get(word, _COMMON_WORDS) < _COMMON_WORDS

@@ -74,6 +74,11 @@ CREATE TABLE town.schools (district text PRIMARY KEY, pupils int);
 INSERT INTO town.house_prices SELECT n, 'District ' || n % 3, 1000 * n, 1 + n % 5 FROM generate_series(1, 9) n;
 INSERT INTO town.schools SELECT 'District ' || n, 500 FROM generate_series(0, 2) n;
 
+CREATE TABLE league.crew_duels (duel_id int, side text, rower_id int REFERENCES league.rowers, strokes int, river text);
+INSERT INTO league.crew_duels
+SELECT n, side, 1 + (n + length(side)) % 4, 10 * n + length(side), 'River ' || n % 2
+FROM generate_series(1, 5) n, unnest(ARRAY['port', 'starboard']) side;
+
 GRANT USAGE ON SCHEMA shop, hr, vault, yearly, mart, north, south, league, land, town TO analyst;
 GRANT SELECT ON ALL TABLES IN SCHEMA shop, hr, vault, yearly, mart, north, south, league, land, town TO analyst;
 ANALYZE;

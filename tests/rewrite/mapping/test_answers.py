@@ -58,6 +58,21 @@ REMODELLED = {
     "SELECT email FROM clients WHERE town = 'GRAZ'": "SELECT email FROM shop.customers WHERE city = 'Graz'",
 }
 
+MISTYPED = {
+    "SELECT count(*) FROM regatta": "VALUES (3)",
+    "SELECT count(*) FROM custmers": "VALUES (30)",
+    "SELECT * FROM hr.emlpoyees": "TABLE hr.employees",
+    "SELECT sum(quantiy) FROM ordrs": "SELECT sum(quantity) FROM shop.orders",
+}
+
+FOLDED = {
+    "SELECT river, count(*) FROM duels GROUP BY 1": "VALUES ('River 0', 2), ('River 1', 3)",
+    "SELECT port_strokes, starboard_strokes FROM duels WHERE duel_id = 2": "VALUES (24, 29)",
+    "SELECT d.river, p.strokes FROM duels d JOIN port_crews p ON p.duel_id = d.duel_id": (
+        "SELECT river, strokes FROM league.crew_duels WHERE side = 'port'"
+    ),
+}
+
 SUMMED_UP = {
     "SELECT avg_salary, max_salary FROM employee_salary": "SELECT avg(salary), max(salary) FROM hr.employees",
     "SELECT dept, total_salary FROM employee_summary WHERE avg_salary > 1150": (
@@ -120,7 +135,16 @@ TOLD_APART_BY_ROWS = {
 
 @pytest.mark.parametrize(
     ("sql", "truth"),
-    (RENAMED | REMODELLED | SUMMED_UP | SLICED | ANYWHERE_IN_THE_TREE | TOLD_APART_BY_ROWS).items(),
+    (
+        RENAMED
+        | MISTYPED
+        | REMODELLED
+        | FOLDED
+        | SUMMED_UP
+        | SLICED
+        | ANYWHERE_IN_THE_TREE
+        | TOLD_APART_BY_ROWS
+    ).items(),
 )
 async def test_gives_the_rows_that_were_meant(mapper, sql, truth):
     await mapper.assert_answers(sql, truth)
