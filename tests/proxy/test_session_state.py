@@ -70,6 +70,18 @@ def test_a_new_table_and_a_new_grant_work_at_once(office, wire):
     assert client.query("TABLE mart.fresh").rows == [("1",)]
 
 
+def test_a_view_that_only_the_rewriter_has_seen_can_answer(make_database, start_gateway, wire):
+    gateway = start_gateway(make_database(SETUP), POLICY)
+    gateway.wait_for("rewriter ready")
+    client, run, answers = wire(gateway), gateway.database.run, []
+    for n in range(4):
+        run(f"CREATE TABLE hr.t{n} AS SELECT 1 AS a")
+        client.query(f"SELECT FROM hr.t{n} FOR UPDATE")  # only the worker looks it up
+        run(f"CREATE VIEW mart.v{n} AS TABLE hr.t{n}; GRANT SELECT ON mart.v{n} TO analyst")
+        answers += client.query(f"SELECT a FROM hr.t{n}").rows
+    assert answers.count(("1",)) >= 3  # a poll just before one view was made would hide it for a second
+
+
 def test_a_new_view_over_denied_data_is_refused_at_once(office, wire):
     client = wire(office)
     client.query("BEGIN ISOLATION LEVEL REPEATABLE READ; INSERT INTO scratch VALUES (1)")

@@ -37,7 +37,7 @@ class Edition:
     """One state of the policy files and of the catalog."""
 
     def __init__(self, gate: "Gate") -> None:
-        self.serial = next(_serials)
+        self.gate, self.serial = gate, next(_serials)
         self.catalog, self.policies = gate.watch.catalog, gate.gates.policies
         policy = self.policies.for_role(gate.login, self.catalog)
         self.access = Access(policy or RolePolicy(default=Action.DENY), self.catalog, gate.role, gate.login)
@@ -48,7 +48,6 @@ class Edition:
             self.refusal = NO_CATALOG
         self.plain = Plan(edition=self.serial)
         self.passed: dict[Hashable, Plan | None] = {}  # None: it needs a closer look each time
-        self._gates = gate.gates
 
     def pass_quickly(self, sql: bytes) -> Plan | None:
         """The plan for a short text in the standard reading, if it may run as written on any connection."""
@@ -66,7 +65,7 @@ class Edition:
         return plan
 
     def remember(self, key: Hashable, plan: Plan | None, characters: int) -> None:
-        self._gates.make_room(characters * 2 + _ENTRY_BYTES)
+        self.gate.gates.make_room(characters * 2 + _ENTRY_BYTES)
         self.passed[key] = plan
 
     def passes_anywhere(self, statement: Statement) -> bool:

@@ -78,7 +78,12 @@ class Rewriting:
         if not asking.done():
             asking.add_done_callback(lambda _: self._record_late(case, asking, started))
             return case.written
-        return self._conclude(case, asking.result(), started)
+        outcome = asking.result()
+        if outcome and outcome.keep_seconds <= 0 and not outcome.refusal:
+            # The rewriter may have seen a newer catalog than ours, such as a view that was just granted.
+            await case.edition.gate.watch.refresh()
+            case = replace(case, edition=case.edition.gate.current())
+        return self._conclude(case, outcome, started)
 
     def _record_late(self, case: Case, asking: asyncio.Task[Outcome | None], started: float) -> None:
         if not asking.cancelled() and (event := self._conclude(case, asking.result(), started).event):
