@@ -24,13 +24,14 @@ from gateway.cli.evaluation.cases import find_suites
 from gateway.demo.postgres import ThrowawayPostgres
 from gateway.policy.rules import DEFAULT_MIN_CONFIDENCE
 from gateway.rewrite.mapping import weights
+from gateway.rewrite.mapping.matched import confidence
 
 Array = NDArray[np.float64]
 
 FOLDS = 5
 PRIOR = np.array(list(PRIORS.values()), float)
 # How far a weight is expected to lie from its prior.
-SPREAD = np.where([name in GUARDS for name in PRIORS], 0.01, 0.5 + 0.25 * np.abs(PRIOR))
+SPREAD = np.where([name in GUARDS for name in PRIORS], 0.01, 0.3 + 0.15 * np.abs(PRIOR))
 
 
 def shares(scores: Array) -> Array:
@@ -44,14 +45,13 @@ def fit(examples: Sequence[Example]) -> Array:
     for _ in range(15):
         slope, curvature = (PRIOR - fitted) / SPREAD**2, np.diag(SPREAD**-2)
         for each in examples:
-            if each.is_right.any():
-                scores = each.clues @ fitted
-                chances = shares(scores)
-                expected = chances @ each.clues
-                slope += each.weight * (shares(scores[each.is_right]) @ each.clues[each.is_right] - expected)
-                likely = chances > 1e-4
-                offsets = each.clues[likely] - expected
-                curvature += each.weight * (offsets.T * chances[likely]) @ offsets
+            scores = each.clues @ fitted
+            chances = shares(scores)
+            expected = chances @ each.clues
+            slope += each.weight * (shares(scores[each.is_right]) @ each.clues[each.is_right] - expected)
+            likely = chances > 1e-4
+            offsets = each.clues[likely] - expected
+            curvature += each.weight * (offsets.T * chances[likely]) @ offsets
         free = np.flatnonzero((fitted != 0) | (slope * PRIOR >= 0))
         step = np.linalg.solve(curvature[np.ix_(free, free)], slope[free])
         fitted[free] += step / max(1, np.abs(step).max() / 2)
@@ -62,7 +62,7 @@ def fit(examples: Sequence[Example]) -> Array:
 def outcome(example: Example, fitted: Array) -> str:
     chances = np.bincount(example.answers, shares(example.clues @ fitted))
     best = example.answers == chances.argmax()
-    if chances.max() < DEFAULT_MIN_CONFIDENCE or not example.would_run[best].any():
+    if confidence(chances.max()) < DEFAULT_MIN_CONFIDENCE or not example.would_run[best].any():
         return "refused"
     return "right" if example.is_right[best].any() else "wrong"
 
@@ -79,7 +79,7 @@ def cross_validate(examples: Sequence[Example]) -> None:
 
 
 def write(fitted: Array) -> None:
-    values, path = dict(zip(PRIORS, fitted.round(1) + 0.0, strict=True)), Path(weights.__file__)
+    values, path = dict(zip(PRIORS, fitted.round(1) + 0, strict=True)), Path(weights.__file__)
     path.write_text(re.sub(r'"(\w+)": [-\d.]+', lambda m: f'"{m[1]}": {values[m[1]]}', path.read_text()))
 
 

@@ -134,7 +134,7 @@ class Examiner:
             np.array([*clues, _row([search.nothing()])]),
             np.array([*answers, len(numbers)]),
             np.array([*would_run, False]),
-            np.array([*is_right, not has_answer]),
+            np.array([*is_right, not (has_answer and any(is_right))]),
         )
 
     def is_true(self, case: Case, task: Task, demand: Demand, plan: Plan) -> bool:

@@ -8,7 +8,8 @@ _BY_WORTH = {
     -4: "aggregated_unannounced table_contradicts value_missing",
     -3: """absent all_joined column_empty drops_side measured_identifier measured_text only_a_ratio
         split_unnamed table_crowding table_empty table_faint table_partition""",
-    -2: "faint_tested label_not_text link_against_keys other_rows range_misses table_narrower time_wanted",
+    -2: """faint_tested label_not_text link_against_keys only_its_key other_rows range_misses table_narrower
+        time_wanted""",
     -1.5: "filtered_view unrecognisable",
     -1: """computed count_is_text early grouped_key identifier_wanted joined link_names_differ
         link_unsupported off_search_path only_an_identifier other_case other_sort time_unwanted""",

@@ -22,7 +22,7 @@ _DATES = {"date", "time", "timestamp", "datetime"}
 _IMPLIED = np.float32(0.9)  # how far a word of a table's name stands in for one of its column's name
 _NO_RIVAL, _DECISIVE_EDGE = 0.25, 0.25
 COLUMN_CROWDING = 0.35
-_FAINT = 0.5
+_FAINT, _OWN_LABEL, _OTHER_WORD = 0.5, 0.75, 0.3
 _TERMS_ALONE = 0.2  # what a match of the single words loses if the whole names seem unlike
 RECOGNISABLE = 0.35  # the least likeness of names that can carry a column by itself
 _TYPICAL_TABLES = 300  # keeps a name from seeming common just because the catalog is small
@@ -35,6 +35,9 @@ class ColumnClues:
         self, asked: AskedColumn, phrase: Phrase, table: Phrase, columns: Rows, is_taken: Flags, index: Index
     ) -> None:
         arrays = _by_name(phrase, table, columns, index) | _by_sort(asked, phrase, columns, index)
+        # `owner_email` is not `owner_id`, however alike the two look.
+        arrays["only_its_key"] = arrays["only_an_identifier"] & (arrays["last_term"] < _OTHER_WORD)
+        arrays["only_its_key"] &= len(phrase.terms) > 1
         arrays |= _by_standing(asked, arrays["likeness"], is_taken, columns, index)
         self._names = list(arrays)
         self._values = np.array(list(arrays.values()), np.float32)
@@ -78,6 +81,9 @@ def _by_name(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> dict
     likeness = np.where(is_cryptic, by_terms, (by_terms + 2 * by_meaning) / 3)
     likeness = np.where(index.layout.is_cryptic[columns], np.maximum(likeness, by_terms), likeness)
     likeness = np.maximum(likeness, by_terms - _TERMS_ALONE)
+    own_label = index.layout.is_label[columns] * _names_owner(phrase, table, columns, index)
+    is_bare = np.array([len(each) == 1 for each in their_terms])
+    likeness = np.maximum(likeness, _OWN_LABEL * own_label * is_bare)
     last_terms = terms[np.maximum((terms > 0).sum(axis=0) - 1, 0), np.arange(len(columns))]
     return {
         "likeness": np.where(same, 1, likeness),
@@ -86,7 +92,7 @@ def _by_name(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> dict
         "initials": initials,
         "column_meaning": np.where(same, 1, by_meaning),
         "same_words": same,
-        "own_label": index.layout.is_label[columns] * _names_owner(phrase, table, columns, index),
+        "own_label": own_label,
         "names_the_row": index.layout.is_label[columns] & (phrase.vector @ table.vector > 0.8),
     }
 

@@ -2,7 +2,7 @@
 
 from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.layout import is_unique
-from gateway.rewrite.mapping.asked import KnownColumn
+from gateway.rewrite.mapping.asked import AskedColumn, KnownColumn, Link
 
 
 def link_clue(left: KnownColumn, right: KnownColumn) -> str | None:
@@ -21,6 +21,13 @@ def link_clue(left: KnownColumn, right: KnownColumn) -> str | None:
     if _names_agree(left, right) or _names_agree(right, left):
         return "link_by_name"
     return "link_against_keys" if ours or theirs else "link_unsupported"
+
+
+def names_differ(link: Link, left: KnownColumn, right: KnownColumn) -> bool:
+    """Whether the query calls both by one name, where the catalog has two."""
+    names = {left.column.name, right.column.name}
+    is_namesake = isinstance(link.right, AskedColumn) and link.left.name == link.right.name
+    return is_namesake and len(names - {"id"}) > 1
 
 
 def _targets(relation: Relation, column: Column) -> set[tuple[int, str]]:

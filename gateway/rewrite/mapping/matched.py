@@ -1,5 +1,7 @@
 """The likeliest mappings of missing tables: by names if they settle it, else with a look at the rows."""
 
+import math
+
 from gateway.rewrite.mapping.asked import AskedColumn, Demand
 from gateway.rewrite.mapping.chances import chances
 from gateway.rewrite.mapping.column_clues import RECOGNISABLE
@@ -12,6 +14,7 @@ from gateway.rewrite.task import Task
 
 _PLANS = 4
 _CERTAIN = 0.99  # an inference is never a proof
+_CAUTION = 1.1
 _SETTLED = 0.95
 _WORTH_SHOWING = 0.02
 _ONLY_A_HINT = 0.5
@@ -25,8 +28,7 @@ async def matched_plans(task: Task, demand: Demand, readable: Readable) -> list[
     nothing = weigh(search.nothing())
     plans = search.plans()
     groups = chances(task, plans, nothing)
-    if groups and not _is_settled(*groups[0]):
-        await search.look_at_rows(plans, readable)
+    if groups and not _is_settled(*groups[0]) and await search.look_at_rows(plans, readable):
         groups = chances(task, search.plans(), nothing)
 
     found = _offers(task, demand, readable, groups, search)
@@ -34,7 +36,12 @@ async def matched_plans(task: Task, demand: Demand, readable: Readable) -> list[
         best, *rivals = found
         for twin in await twins_of(task, best, rivals):
             found[best] += found.pop(twin)
-    return [(plan, min(chance, _CERTAIN)) for plan, chance in found.items()]
+    return [(plan, confidence(chance)) for plan, chance in found.items()]
+
+
+def confidence(chance: float) -> float:
+    """Somewhat below the chance, since a wrong answer costs more than a refusal."""
+    return min(math.pow(chance, _CAUTION), _CERTAIN)
 
 
 def _offers(

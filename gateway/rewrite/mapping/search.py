@@ -3,13 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from gateway.rewrite.mapping.asked import AskedColumn, AskedTable, Demand, KnownColumn, Link
 from gateway.rewrite.mapping.cuts import cut_questions
 from gateway.rewrite.mapping.folds import fold_key, fold_questions
 from gateway.rewrite.mapping.grain import Grain
-from gateway.rewrite.mapping.links import link_clue
+from gateway.rewrite.mapping.links import link_clue, names_differ
 from gateway.rewrite.mapping.options import Options
 from gateway.rewrite.mapping.pivots import Pivots, Place
 from gateway.rewrite.mapping.plan import Choice, Origin, Plan, Substitute
@@ -35,6 +34,7 @@ class Search:
         self._demand = demand
         self._values: Values | None = None
         self._pivots: dict[Place, list[Choice]] = {}
+        self._ranked: dict[tuple[object, ...], list[Choice]] = {}
         self._index = index = task.index
         self._wording = wording = Wording(demand, index)
         self._combinations = shortlist(demand, wording, index)
@@ -83,8 +83,8 @@ class Search:
     def absence(self, asked: AskedColumn) -> Choice:
         return Choice(asked.tables[0], None, {"absent": 1}, WEIGHTS["absent"])
 
-    async def look_at_rows(self, plans: list[Plan], readable: Readable) -> None:
-        """Samples the tables of these plans. From then on, `plans` weighs what was found."""
+    async def look_at_rows(self, plans: list[Plan], readable: Readable) -> bool:
+        """Samples the tables of these plans. From then on, `plans` weighs what was found, if anything."""
         samples = Samples(self._task, readable)
         self._values = values = Values(self._task, self._demand, samples)
         folds = {
@@ -117,6 +117,9 @@ class Search:
             ]
         )
         self._pivots = pivots.choices(samples)
+        self._ranked.clear()
+        is_tested = any(asked.comparisons or values.is_empty(origin) for asked, origin in tested)
+        return bool(is_tested or cuts or folds or self._pivots)
 
     def _tested_origins(self, plans: list[Plan]) -> Iterator[tuple[AskedColumn, Origin]]:
         """The best plans' columns, and then all those in which the literals might occur."""
@@ -133,12 +136,7 @@ class Search:
         positions = dict(zip(self._demand.tables, combination, strict=True))
         beam: list[_Partial] = [(0.0, {}, ())]
         for asked in self._columns:
-            choices = self._choices(asked, positions)
-            grown = [new for old in beam for each in choices if (new := self._extend(old, asked, each))]
-            grown.sort(key=lambda partial: -partial[0])
-            # The first column of a join is judged only once the second is in place.
-            width, gap = (3 * WIDTH, 2 * GAP) if asked.is_linked else (WIDTH, GAP)
-            beam = [partial for partial in grown[:width] if partial[0] > grown[0][0] - gap]
+            beam = self._grow(beam, asked, self._choices(asked, positions))
 
         relations = {table: self._index.tables[position] for table, position in positions.items()}
         schemas = {relation.schema for relation in relations.values()}
@@ -159,7 +157,33 @@ class Search:
             plan.score = sum(map(weigh, plan.clues)) + sum(choice.score for choice in chosen.values())
             yield plan
 
+    def _grow(self, beam: list[_Partial], asked: AskedColumn, choices: list[Choice]) -> list[_Partial]:
+        # The first column of a join is judged only once the second is in place.
+        width, gap = (3 * WIDTH, 2 * GAP) if asked.is_linked else (WIDTH, GAP)
+        most_for_links = WEIGHTS["link_foreign_key"] * len(self._links[asked])
+        grown: list[_Partial] = []
+        floor = -math.inf
+        for old in beam:
+            for choice in choices:
+                if old[0] + choice.score + most_for_links < floor:
+                    break
+                if new := self._extend(old, asked, choice):
+                    grown.append(new)
+                    floor = max(floor, new[0] - gap)
+            grown.sort(key=lambda partial: -partial[0])
+            if len(grown) >= width:
+                del grown[width:]
+                floor = max(floor, grown[-1][0])
+        return [partial for partial in grown if partial[0] >= floor]
+
     def _choices(self, asked: AskedColumn, positions: dict[AskedTable, int]) -> list[Choice]:
+        """Best first."""
+        key = (asked, *(positions[table] for table in asked.tables))
+        if key not in self._ranked:
+            self._ranked[key] = sorted(self._find_choices(asked, positions), key=lambda each: -each.score)
+        return self._ranked[key]
+
+    def _find_choices(self, asked: AskedColumn, positions: dict[AskedTable, int]) -> list[Choice]:
         choices = [c for table in asked.tables for c in self._options.of(asked, table, positions[table])]
         if exact := [choice for choice in choices if "identical_and_rare" in choice.clues]:
             return list(_with_values(asked, exact, self._values)) or [self.absence(asked)]
@@ -181,7 +205,7 @@ class Search:
             if clue is None:
                 return None
             score, links = score + WEIGHTS[clue], (*links, clue)
-            if left and right and _is_namesake(link) and left.column.name != right.column.name:
+            if left and right and names_differ(link, left, right):
                 score, links = score + WEIGHTS["link_names_differ"], (*links, "link_names_differ")
         return score + choice.score, chosen, links
 
@@ -202,10 +226,6 @@ class Search:
         }
 
 
-def _is_namesake(link: Link) -> bool:
-    return isinstance(link.right, AskedColumn) and link.left.name == link.right.name
-
-
 def _column_of(choice: Choice) -> KnownColumn | None:
     origin = choice.origin
     return KnownColumn(origin.relation, origin.column) if origin and origin.column else None
@@ -216,4 +236,4 @@ def _with_values(asked: AskedColumn, choices: list[Choice], values: Values | Non
         if not (values and choice.origin):
             yield choice
         elif (clues := values.clues(asked, choice.origin)) is not None:
-            yield replace(choice, clues=choice.clues | clues, score=choice.score + weigh(clues))
+            yield Choice(choice.table, choice.origin, choice.clues | clues, choice.score + weigh(clues))

@@ -68,8 +68,7 @@ class Values:
         if not column:
             return {}
         if not tests:
-            filled = self._finding(origin, _is_filled(column))
-            return {"column_empty": bool(filled and not filled.some and not filled.every)}
+            return {"column_empty": 1} if self.is_empty(origin) else {}
         clues: Clues = defaultdict(float)
         for test in tests:
             if not _is_comparable(test, column):
@@ -80,6 +79,10 @@ class Values:
             if finding and finding.some and as_written and not as_written.some:
                 clues["other_case"] = 1
         return clues
+
+    def is_empty(self, origin: Origin) -> bool:
+        filled = self._finding(origin, _is_filled(origin.column)) if origin.column else None
+        return bool(filled and not filled.some and not filled.every)
 
     def _finding(self, origin: Origin, condition: str | None) -> Finding | None:
         return self.samples.finding(Question(origin.relation, (origin.columns[0].name,), condition or ""))
@@ -127,7 +130,7 @@ def _clue(test: _Test, finding: Finding | None) -> str:
     if finding and not finding.some and not finding.is_whole:
         finding = None  # the rows beyond the sample may hold it
     if test.operator in ("<", "<=", ">", ">="):
-        if finding is None:
+        if finding is None or (finding.every and test.text == "0"):
             return "range_unknown"
         return "range_splits" if finding.some and not finding.every else "range_misses"
     # `LIKE 'M%'` passes or fails by chance.

@@ -26,6 +26,8 @@ def spelling_likeness(short: str, long: str, short_is_word: bool) -> float:
         return 1.0
     if not (short.isalpha() and long.isalpha()) or short[0] != long[0]:
         return 0.0
+    if short_is_word and len(short) <= 6 and short[1:3] != long[1 : min(3, len(short))]:
+        return 0.0
     shared = len(commonprefix([short, long]))  # noqa: RUF071
     if shared == len(short) and not short_is_word:
         return min(0.35 + 0.17 * shared, 0.9)
