@@ -16,9 +16,10 @@ _PLANS = 4
 _CERTAIN = 0.99  # an inference is never a proof
 _CAUTION = 1.1
 _SETTLED = 0.95
-_WORTH_SHOWING = 0.02
+_WORTH_A_HINT, _WORTH_SHOWING = 0.1, 0.02
 _ONLY_A_HINT = 0.5
 _SECOND_BEST = 0.1  # a column whose name fits this much worse than another's was only left over
+_NAME_ALONE = 0.6
 _GUESS = 0.1
 _OTHER_SUBJECT = 0.35  # a table whose name fits this much worse than the best one's is no help as a hint
 
@@ -49,7 +50,7 @@ def _offers(
 ) -> dict[Plan, float]:
     found: dict[Plan, float] = {}
     for rank, (group, chance) in enumerate(groups):
-        if len(found) == _PLANS or chance < (_WORTH_SHOWING if found else _WORTH_SHOWING / 10):
+        if len(found) == _PLANS or chance < (_WORTH_SHOWING if found else _WORTH_A_HINT):
             break
         plan = next(filter(readable.plan, group), group[0])
         doubtful = doubtful_columns(plan, search)
@@ -59,7 +60,7 @@ def _offers(
         if not readable.plan(plan):
             if rank == 0:
                 task.reject("the best fit", "it is data that this role may not read")
-        elif _naming(plan) < _naming(groups[0][0][0]) - _OTHER_SUBJECT:
+        elif _is_unfounded(plan) or _naming(plan) < _naming(groups[0][0][0]) - _OTHER_SUBJECT:
             continue
         elif not doubtful:
             found[plan] = chance
@@ -73,6 +74,11 @@ def _offers(
             else:
                 break  # a lesser table that has some such column would be a worse hint than none
     return found
+
+
+def _is_unfounded(plan: Plan) -> bool:
+    """Where the query names no column, the table's name has to carry the match alone."""
+    return not plan.choices and _naming(plan) < _NAME_ALONE
 
 
 def _naming(plan: Plan) -> float:

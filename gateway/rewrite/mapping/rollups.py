@@ -10,6 +10,7 @@ from gateway.rewrite.mapping.plan import Plan
 from gateway.rewrite.mapping.usage import comparisons, last_name
 from gateway.rewrite.names import meanings
 from gateway.rewrite.task import Task
+from gateway.sql.grammar import ParseError
 from gateway.sql.tree import parse_select, walk
 
 AGGREGATE_FUNCTIONS = frozenset(
@@ -29,7 +30,10 @@ class ViewShape(NamedTuple):
 
 def view_shape(task: Task, relation: Relation) -> ViewShape:
     def read() -> ViewShape:
-        nodes = list(walk(parse_select(relation.definition or "")))
+        try:
+            nodes = list(walk(parse_select(relation.definition or "")))
+        except ParseError:  # it may use a word as a name that a later PostgreSQL reserves
+            return ViewShape(is_filtered=True)
         selects = [node for node in nodes if isinstance(node, ast.SelectStmt)]
         return ViewShape(
             any(select.whereClause or select.limitCount for select in selects),

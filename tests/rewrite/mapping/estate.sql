@@ -79,6 +79,9 @@ INSERT INTO league.crew_duels
 SELECT n, side, 1 + (n + length(side)) % 4, 10 * n + length(side), 'River ' || n % 2
 FROM generate_series(1, 5) n, unnest(ARRAY['port', 'starboard']) side;
 
+CREATE TABLE mart.mvtest_tvm AS SELECT 1 AS n;
+CREATE VIEW mart.ferries AS SELECT system_user.berths FROM (SELECT 4 AS berths) system_user;
+
 GRANT USAGE ON SCHEMA shop, hr, vault, yearly, mart, north, south, league, land, town TO analyst;
 GRANT SELECT ON ALL TABLES IN SCHEMA shop, hr, vault, yearly, mart, north, south, league, land, town TO analyst;
 ANALYZE;

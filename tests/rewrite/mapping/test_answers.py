@@ -150,6 +150,10 @@ async def test_gives_the_rows_that_were_meant(mapper, sql, truth):
     await mapper.assert_answers(sql, truth)
 
 
+async def test_a_view_that_only_an_older_grammar_reads(mapper):
+    await mapper.assert_answers("SELECT berths FROM ferry", "VALUES (4)")
+
+
 async def test_outputs_keep_their_names(mapper):
     answer = await mapper.answer("SELECT town, dob AS born, upper(surname) FROM clients")
     assert answer == "SELECT city AS town, date_of_birth AS born, upper(last_name) FROM shop.customers"

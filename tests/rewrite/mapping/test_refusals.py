@@ -38,6 +38,7 @@ REFUSED = {
     "a party that does not occur": "SELECT river, bow_strokes FROM duels",
     "an identifier for a name": "SELECT invoice_name FROM invoice_lines",
     "a name for a quantity": "SELECT name, fame FROM rowers ORDER BY fame DESC",
+    "a shared fragment and no column": "SELECT * FROM pcachetest",
     "an average over sums": "SELECT avg(seconds) FROM clicks",
     "rows of a rollup": "SELECT browser, seconds FROM clicks",
     "a filter on a summed measure": "SELECT count(*) FROM clicks WHERE seconds > 100",
@@ -71,3 +72,8 @@ async def test_rivals_share_the_confidence(mapper):
 async def test_a_query_too_wide_to_search_is_refused(mapper):
     assert await mapper.candidates(f"SELECT {', '.join(f'c{n}' for n in range(300))} FROM customers") == []
     assert "200 columns" in mapper.task.near_misses[0][1]
+
+
+@pytest.mark.parametrize("name", ["bububu", "bla", "notexists"])
+async def test_a_name_like_no_other_gets_no_hint(mapper, name):
+    assert await mapper.candidates(f"SELECT * FROM {name}") == []
