@@ -1,11 +1,15 @@
 """The `pgintent` command. A subcommand's module is imported only when it is used."""
 
 import importlib
+import os
 from typing import Any
 
 import click
 
 from gateway.errors import UserError, did_you_mean
+
+# Before numpy is loaded, here or in a child: waking its threads costs more than our small products take.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 _COMMANDS = {
     "demo": ("demo", "See it work on a throwaway database."),
