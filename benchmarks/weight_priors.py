@@ -7,7 +7,7 @@ _BY_WORTH = {
     -5: "drops_aggregate other_schema",
     -4: "aggregated_unannounced table_contradicts value_missing",
     -3: """absent all_joined column_empty drops_side measured_identifier measured_text only_a_ratio
-        split_unnamed table_crowding table_empty table_faint table_partition""",
+        split_unnamed table_crowding table_empty table_faint table_outnamed table_partition""",
     -2: """faint_tested label_not_text link_against_keys only_its_key other_rows range_misses table_narrower
         time_wanted""",
     -1.5: "filtered_view unrecognisable",

@@ -19,6 +19,7 @@ from gateway.sql.tree import walk
 
 _AS_IF_NAMED = {
     "table_meaning": 1.0,
+    "table_outnamed": 0.0,
     "table_narrower": 0.0,
     "table_faint": 0.0,
 }

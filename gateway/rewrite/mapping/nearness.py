@@ -12,7 +12,7 @@ from gateway.rewrite.names.lexicon import Lexicon
 from gateway.rewrite.names.spelling import singular
 
 _SAME_SORT = 0.6  # a cosine beyond which two columns' names say no more
-_MONEY_AGREES, _MONEY_DIFFERS = 0.05, -0.1
+_MONEY_AGREES, _MONEY_DIFFERS, _UNDESCRIBED = 0.05, -0.1, -0.12
 _EVEN_ODDS, _STEEPNESS = 0.36, 22.0
 
 
@@ -49,7 +49,9 @@ def nearness(asked: Quantity, offer: Quantity, breakdown: Collection[str], lexic
     subject = float(unit(ours[1] + ours[2]) @ unit(theirs[1] + theirs[2]))
     is_money = _is_money(asked, lexicon)
     money = _MONEY_AGREES * is_money if is_money == _is_money(offer, lexicon) else _MONEY_DIFFERS
-    return 0.4 * min(sort, _SAME_SORT) + 0.6 * subject + money
+    # Sums of money compare. Two other quantities may not even share a dimension, if nothing describes them.
+    doubt = _UNDESCRIBED * (not is_money and not is_namesake and not (asked.description or offer.description))
+    return 0.4 * min(sort, _SAME_SORT) + 0.6 * subject + money + doubt
 
 
 def is_near(score: float) -> float:

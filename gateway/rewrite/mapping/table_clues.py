@@ -31,11 +31,17 @@ def table_clues(
         "schema_meaning": phrase.cosines[index.schema_names[positions]],
     }
     is_pair = "and" in index.words(table.name)
+    is_cryptic = not all(map(lexicon.splitter.is_word, _essence(phrase.terms)))
     search_path = task.request.session.search_path
     has_nearer = any(index.tables[position].schema in search_path for position in positions)
     subjects = index.schema_topics[index.layout.schemas[positions]]
     arrays["schema_topic"] = subjects @ wording.topic(table)
     about = dict(zip(phrase.terms, lexicon.vectors_of(phrase.terms) @ subjects.T, strict=True))
+    named_in = {
+        index.tables[position].schema
+        for position, name in zip(positions, names, strict=True)
+        if lexicon.terms_of[name] == phrase.terms
+    }
     found = {}
     for at, position in enumerate(positions):
         relation = index.tables[position]
@@ -58,8 +64,9 @@ def table_clues(
             clues["table_meaning"] = 1
         clues |= {
             "table_faint": max(_FAINT - max(clues["table_meaning"], float(recall[at])), 0),
+            "table_outnamed": relation.schema in named_in and lexicon.terms_of[names[at]] != phrase.terms,
             "table_narrower": contained and not is_same,
-            "table_initials": len(ours) == 1 < len(theirs) and abbreviates(ours[0], theirs),
+            "table_initials": len(ours) == 1 < len(theirs) and is_cryptic and abbreviates(ours[0], theirs),
             "table_contradicts": meanings.contradict(ours, theirs),
             "table_in_columns": 0 if is_same else float(phrase.cosines[columns].max()),
             "table_empty": bool(index.layout.is_empty[position]),

@@ -64,9 +64,7 @@ class Lexicon:
         self._terms_by_initial = defaultdict(list)
         for row, term in enumerate(self._terms):
             self._terms_by_initial[term[:1]].append((row, term, self.splitter.is_word(term)))
-        self._words_by_initial: dict[str, set[str]] = defaultdict(set)
-        for word in _RUN.findall(" ".join([*spoken, *spoken.values()])):
-            self._words_by_initial[word[0]].add(word)
+        self._words = set(_RUN.findall(" ".join([*spoken, *spoken.values()])))
         self._spelled_like = lru_cache(maxsize=4096)(self._find_spelled_like)
 
     def row(self, text: str | None) -> int:
@@ -87,10 +85,9 @@ class Lexicon:
 
         def correct(run: re.Match[str]) -> str:
             typed = run[0]
-            words = self._words_by_initial.get(typed[0], ())
-            if typed in words or singular(typed) in self._phrase_rows or self.splitter.knows(typed):
+            if typed in self._words or singular(typed) in self._phrase_rows or self.splitter.knows(typed):
                 return typed
-            meant = [word for word in words if is_slip(typed, word)]
+            meant = [word for word in self._words if is_slip(typed, word)]
             return min(meant) if len(set(map(singular, meant))) == 1 else typed
 
         return _RUN.sub(correct, name)

@@ -57,9 +57,10 @@ def abbreviates(letters: str, words: Sequence[str]) -> bool:
 
 def is_slip(typed: str, meant: str) -> bool:
     """Whether one is a slip of the hand for the other. Short words are too near each other to tell."""
-    if abs(len(typed) - len(meant)) > 1 or len(meant) < (5 if sorted(typed) == sorted(meant) else 6):
+    if abs(len(typed) - len(meant)) > 1 or (typed[0] != meant[0] and typed[:2] != meant[1::-1]):
         return False
-    return _is_typo(*sorted((typed, meant), key=len))
+    shortest = 5 if sorted(typed) == sorted(meant) else 6
+    return len(meant) >= shortest and _is_typo(*sorted((typed, meant), key=len))
 
 
 def _is_subsequence(short: str, long: str) -> bool:

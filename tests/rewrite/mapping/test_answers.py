@@ -61,6 +61,7 @@ REMODELLED = {
 MISTYPED = {
     "SELECT count(*) FROM regatta": "VALUES (3)",
     "SELECT count(*) FROM custmers": "VALUES (30)",
+    "SELECT count(*) FROM rpoducts": "VALUES (12)",
     "SELECT * FROM hr.emlpoyees": "TABLE hr.employees",
     "SELECT sum(quantiy) FROM ordrs": "SELECT sum(quantity) FROM shop.orders",
 }
