@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 
-from gateway.wire.frames import HEADER_SIZE, ProtocolError, frame, read_string
+from gateway.wire.frames import HEADER_SIZE, ProtocolError, frame, read_header, read_string
 
 QUERY, PARSE, BIND, DESCRIBE, EXECUTE, CLOSE, SYNC, FLUSH = b"QPBDECSH"
 COPY_DATA, COPY_DONE, COPY_FAIL, FUNCTION_CALL, PASSWORD, TERMINATE = b"dcfFpX"
@@ -72,3 +72,17 @@ def read_bind(message: bytes) -> tuple[bytes, bytes]:
 def read_subject(message: bytes) -> tuple[bytes, bytes]:
     """What a Describe or Close is about, and its name."""
     return message[HEADER_SIZE : HEADER_SIZE + 1], read_string(message, HEADER_SIZE + 1)[0]
+
+
+_RUN = execute(b"") + SYNC_MESSAGE
+_AFTER_BIND = (describe(PORTAL, b"") + _RUN, _RUN)
+
+
+def read_whole_run(data: bytes) -> bytes | None:
+    """The statement's name, if these messages bind it to the unnamed portal, run that to its end and sync."""
+    if len(data) > HEADER_SIZE:
+        kind, length = read_header(data)
+        if kind == BIND and not data[HEADER_SIZE] and data[length + 1 :] in _AFTER_BIND:
+            end = data.find(0, HEADER_SIZE + 1, length + 1)
+            return data[HEADER_SIZE + 1 : end] if end > 0 else None
+    return None

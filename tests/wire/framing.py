@@ -46,6 +46,13 @@ def check_requests(data, size):
                 read(message)
 
 
+def check_whole_run(data):
+    if (name := frontend.read_whole_run(data)) is not None and len(data) < 60_000:
+        items = read_requests([data])
+        assert bytes(kind for kind, _ in items) in (b"BES", b"BDES")
+        assert frontend.read_bind(items[0][1]) == (b"", name)
+
+
 def check_startup(data):
     with contextlib.suppress(ProtocolError):
         hello = startup.read_startup(bytes(8) + data)
@@ -64,5 +71,6 @@ def check_replies(data, size):
 def check_all(data):
     size, data = 1 + (data[0] if data else 0), data[1:]
     check_requests(data, size)
+    check_whole_run(data + frontend.execute(b"") + frontend.SYNC_MESSAGE)
     check_startup(data)
     check_replies(data, size)

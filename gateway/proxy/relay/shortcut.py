@@ -9,10 +9,7 @@ from gateway.proxy.relay.extended import ExtendedProtocol
 from gateway.proxy.relay.server import Server
 from gateway.wire import frontend
 from gateway.wire.frames import HEADER_SIZE, ProtocolError, read_header
-from gateway.wire.frontend import BIND, PARSE, QUERY, SYNC
-
-_RUN = frontend.execute(b"") + frontend.SYNC_MESSAGE
-_AFTER_BIND = (frontend.describe(frontend.PORTAL, b"") + _RUN, _RUN)
+from gateway.wire.frontend import PARSE, QUERY, SYNC, read_whole_run
 
 
 class Shortcut:
@@ -35,7 +32,7 @@ class Shortcut:
             ):
                 return False
         else:
-            name = _statement_run(data[length + 1 :] if kind == PARSE else data)
+            name = read_whole_run(data[length + 1 :] if kind == PARSE else data)
             if name is None or self._portals.held or self._portals.pending:
                 return False
             if kind == PARSE:
@@ -53,13 +50,3 @@ class Shortcut:
         planner.traffic.statements += 1
         self._server.send_cycle(data, QUERY if kind == QUERY else SYNC)
         return True
-
-
-def _statement_run(data: bytes) -> bytes | None:
-    """Its name, if these messages bind it to the unnamed portal, run that to its end and sync."""
-    if len(data) > HEADER_SIZE:
-        kind, length = read_header(data)
-        if kind == BIND and not data[HEADER_SIZE] and data[length + 1 :] in _AFTER_BIND:
-            end = data.find(0, HEADER_SIZE + 1, length + 1)
-            return data[HEADER_SIZE + 1 : end] if end > 0 else None
-    return None
