@@ -24,7 +24,6 @@ from gateway.cli.evaluation.cases import find_suites
 from gateway.demo.postgres import ThrowawayPostgres
 from gateway.policy.rules import DEFAULT_MIN_CONFIDENCE
 from gateway.rewrite.mapping import weights
-from gateway.rewrite.mapping.matched import confidence
 
 Array = NDArray[np.float64]
 
@@ -62,7 +61,7 @@ def fit(examples: Sequence[Example]) -> Array:
 def outcome(example: Example, fitted: Array) -> str:
     chances = np.bincount(example.answers, shares(example.clues @ fitted))
     best = example.answers == chances.argmax()
-    if confidence(chances.max()) < DEFAULT_MIN_CONFIDENCE or not example.would_run[best].any():
+    if chances.max() < DEFAULT_MIN_CONFIDENCE or not example.would_run[best].any():
         return "refused"
     return "right" if example.is_right[best].any() else "wrong"
 

@@ -16,7 +16,7 @@ _BY_WORTH = {
     -0.5: "one_of_many",
     0: """aggregated identical_amid_renamed merged nothing nothing_by_size nothing_per_column pivoted
         same_words some_renamed_in_each""",
-    0.5: "worst_term",
+    0.5: "their_worst_term worst_term",
     1: """column_meaning folded identical_and_rare inside_slice last_term link_to_itself no_column_renamed
         nothing_per_link own_label range_unknown same_side schema_topic table_in_columns table_initials
         value_unknown""",

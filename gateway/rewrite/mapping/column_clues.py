@@ -24,7 +24,9 @@ _NO_RIVAL, _DECISIVE_EDGE = 0.25, 0.25
 COLUMN_CROWDING = 0.35
 _FAINT, _OWN_LABEL, _OTHER_WORD = 0.5, 0.75, 0.3
 _TERMS_ALONE = 0.2  # what a match of the single words loses if the whole names seem unlike
-RECOGNISABLE = 0.35  # the least likeness of names that can carry a column by itself
+_SECOND_BEST = 0.1  # a column whose name fits this much worse than another's was only left over
+_UNMET, _THEIRS_UNMET = 0.15, 0.1
+_RECOGNISABLE = 0.35  # the least likeness of names that can carry a column by itself
 _TYPICAL_TABLES = 300  # keeps a name from seeming common just because the catalog is small
 
 
@@ -45,6 +47,19 @@ class ColumnClues:
 
     def at(self, place: int) -> Clues:
         return dict(zip(self._names, self._values[:, place].tolist(), strict=True))
+
+
+def is_unlike(clues: Clues) -> bool:
+    """Whether the names are too far apart to be one column's, however few rivals there are."""
+    if clues.get("same_words"):
+        return False
+    return (
+        clues["likeness"] < _RECOGNISABLE
+        or clues.get("behind", 0) > _SECOND_BEST
+        # Each has a word with no counterpart, as `seats_sold` and `meals_sold` do.
+        or (clues["worst_term"] < _UNMET and clues["their_worst_term"] < _THEIRS_UNMET)
+        or any(map(clues.get, ("other_sort", "label_not_text", "identifier_wanted", "drops_side")))
+    )
 
 
 def meets(needs: set[Need], category: str) -> bool:
@@ -90,6 +105,9 @@ def _by_name(phrase: Phrase, table: Phrase, columns: Rows, index: Index) -> dict
         "last_term": np.where(same, 1, phrase.likeness[-1].take(last_terms)),
         "worst_term": np.where(same, 1, in_context.ours.min(axis=0)),
         "initials": initials,
+        "their_worst_term": np.where(
+            same | initials, 1, np.where(terms > 0, in_context.theirs, 1).min(axis=0)
+        ),
         "column_meaning": np.where(same, 1, by_meaning),
         "same_words": same,
         "own_label": own_label,
@@ -140,7 +158,7 @@ def _by_standing(
     return {
         "behind_tested" if is_tested else "behind": behind,
         "faint_tested" if is_tested else "faint": np.maximum(_FAINT - likeness, 0),
-        "unrecognisable": (likeness < RECOGNISABLE) & (not is_tested),
+        "unrecognisable": (likeness < _RECOGNISABLE) & (not is_tested),
         "ahead": np.clip(likeness - second, 0, _DECISIVE_EDGE) * (behind == 0),
         "one_of_many": np.log(np.bincount(tables))[tables],
         "early": (not asked.is_linked) / (1 + np.arange(len(columns)) - starts[tables]),

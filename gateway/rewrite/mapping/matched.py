@@ -1,10 +1,8 @@
 """The likeliest mappings of missing tables: by names if they settle it, else with a look at the rows."""
 
-import math
-
 from gateway.rewrite.mapping.asked import AskedColumn, Demand
 from gateway.rewrite.mapping.chances import chances
-from gateway.rewrite.mapping.column_clues import RECOGNISABLE
+from gateway.rewrite.mapping.column_clues import is_unlike
 from gateway.rewrite.mapping.plan import Choice, Origin, Plan
 from gateway.rewrite.mapping.readable import Readable
 from gateway.rewrite.mapping.search import Search
@@ -14,11 +12,9 @@ from gateway.rewrite.task import Task
 
 _PLANS = 4
 _CERTAIN = 0.99  # an inference is never a proof
-_CAUTION = 1.1
 _SETTLED = 0.95
 _WORTH_A_HINT, _WORTH_SHOWING = 0.1, 0.02
 _ONLY_A_HINT = 0.5
-_SECOND_BEST = 0.1  # a column whose name fits this much worse than another's was only left over
 _NAME_ALONE = 0.6
 _GUESS = 0.1
 _OTHER_SUBJECT = 0.35  # a table whose name fits this much worse than the best one's is no help as a hint
@@ -37,12 +33,7 @@ async def matched_plans(task: Task, demand: Demand, readable: Readable) -> list[
         best, *rivals = found
         for twin in await twins_of(task, best, rivals):
             found[best] += found.pop(twin)
-    return [(plan, confidence(chance)) for plan, chance in found.items()]
-
-
-def confidence(chance: float) -> float:
-    """Somewhat below the chance, since a wrong answer costs more than a refusal."""
-    return min(math.pow(chance, _CAUTION), _CERTAIN)
+    return [(plan, min(chance, _CERTAIN)) for plan, chance in found.items()]
 
 
 def _offers(
@@ -71,8 +62,7 @@ def _offers(
             elif plan.is_complete and chance > _ONLY_A_HINT:
                 plan.substitutes[plan.choices[doubtful[0]].table].caveat = f"it only guesses at {lacking}"
                 found[plan] = chance * _GUESS
-            else:
-                break  # a lesser table that has some such column would be a worse hint than none
+            break  # a lesser table that has some such column would be a worse hint than none
     return found
 
 
@@ -104,9 +94,7 @@ def doubtful_columns(plan: Plan, search: Search) -> list[AskedColumn]:
         if choice.origin is None or asked.is_linked:
             return choice.origin is None
         is_found = choice.clues.get("rare_value_found") or choice.clues.get("value_found")
-        is_faint = choice.clues["likeness"] < RECOGNISABLE or choice.clues.get("behind", 0) > _SECOND_BEST
-        is_unlike = is_faint or bool(choice.clues.get("other_sort"))
-        return (is_unlike and not is_found) or choice.score < search.absence(asked).score
+        return (is_unlike(choice.clues) and not is_found) or choice.score < search.absence(asked).score
 
     return [asked for asked, choice in plan.choices.items() if is_doubtful(asked, choice)]
 

@@ -11,7 +11,14 @@ from gateway.rewrite.mapping.weights import Clues
 from gateway.sql.text import quote_name
 
 # For a column that is computed to be just what its name says.
-AS_IF_SAME: Clues = {"likeness": 1, "last_term": 1, "worst_term": 1, "column_meaning": 1, "ahead": 0.2}
+AS_IF_SAME: Clues = {
+    "likeness": 1,
+    "last_term": 1,
+    "worst_term": 1,
+    "their_worst_term": 1,
+    "column_meaning": 1,
+    "ahead": 0.2,
+}
 AS_IF_SAME |= {"behind": 0, "faint": 0, "unrecognisable": 0}
 
 

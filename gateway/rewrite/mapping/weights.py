@@ -56,6 +56,7 @@ WEIGHTS: Clues = {
     "one_of_many": -0.3,
     "early": -0.9,
     "worst_term": 0.2,
+    "their_worst_term": 0.0,
     "initials": 1.9,
     "contradicts": -7.0,
     # Its sort
@@ -95,7 +96,7 @@ WEIGHTS: Clues = {
     "link_shared_target": 2.0,
     "link_to_itself": 0.7,
     "link_names_differ": -1.1,
-    "link_by_name": 1.7,
+    "link_by_name": 1.8,
     "link_unsupported": -1.1,
     "link_against_keys": -2.1,
     # The table is right, but lacks the column

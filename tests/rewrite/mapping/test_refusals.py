@@ -39,6 +39,7 @@ REFUSED = {
     "an identifier for a name": "SELECT invoice_name FROM invoice_lines",
     "a name for a quantity": "SELECT name, fame FROM rowers ORDER BY fame DESC",
     "a shared fragment and no column": "SELECT * FROM pcachetest",
+    "a sibling that shares a word": "SELECT hotel_rating FROM bookings",
     "an average over sums": "SELECT avg(seconds) FROM clicks",
     "rows of a rollup": "SELECT browser, seconds FROM clicks",
     "a filter on a summed measure": "SELECT count(*) FROM clicks WHERE seconds > 100",
