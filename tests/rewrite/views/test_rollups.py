@@ -52,6 +52,7 @@ ANSWERED = by_set(
     SELECT sum(miles * toll), sum(miles::numeric * ship_id), sum(ship_id * miles::bigint) FROM src.trips
     """,
     daily="""
+    SELECT min(miles / 1.5), min(miles / 2), min(miles::numeric * 3) FROM src.trips
     SELECT count(*), count(id), count(toll), sum(toll), avg(toll), avg(miles), min(miles), max(sailed)
       FROM src.trips
     SELECT count(*), sum(miles), avg(toll) FROM src.trips WHERE ship_id = -1
@@ -140,6 +141,7 @@ REFUSED = with_reasons(
     SELECT ship_id FROM src.trips -- the query reads single rows
     SELECT state, count(DISTINCT kind) FROM src.trips GROUP BY 1 -- count(DISTINCT kind) does not add up
     SELECT state, round(avg(fee), 1) FROM src.trips GROUP BY 1 -- avg(fee) cannot be computed
+    SELECT min(miles * -2) FROM src.trips -- min(miles) cannot be computed
     SELECT max(miles) FROM src.trips -- max(miles) cannot be computed
     SELECT sum(miles / 2) FROM src.trips -- cannot be computed
     SELECT sum(miles + toll) FROM src.trips -- cannot be computed

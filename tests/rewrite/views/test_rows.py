@@ -19,6 +19,8 @@ SETS = {
         0) AS toll,
         docked IS NULL AS at_sea, CASE state WHEN 'done' THEN 'D' WHEN 'lost' THEN 'L' ELSE 'P' END AS state
         FROM trips""",
+    "starred": """CREATE VIEW v AS SELECT id, left(name, 2) || '***' AS name FROM ships;
+        CREATE VIEW w AS SELECT id, '(..' || right(kind, 3) || ')' AS kind FROM trips""",
     "units": """CREATE VIEW v AS SELECT id, (toll / 100.0)::numeric(9, 2) AS pounds, round(miles / 3.0,
         1) AS leagues,
         (fee * 100)::int AS pence FROM trips;
@@ -82,6 +84,11 @@ ANSWERED = by_set(
     SELECT count(*), count(built) FROM src.ships WHERE crew >= 2
     SELECT count(id), count(DISTINCT id), count(kind), count(docked) FROM src.trips WHERE toll > 0
     SELECT date_trunc('week', sailed), sailed::date, state FROM src.trips WHERE docked IS NOT NULL
+    """,
+    starred="""
+    SELECT left(name, 2), left(name, 1), count(name) FROM src.ships GROUP BY 1, 2
+    SELECT id FROM src.ships WHERE name LIKE 'A%'
+    SELECT right(kind, 3), right(kind, 1) FROM src.trips
     """,
     units="""
     SELECT toll, toll / 7, miles, fee FROM src.trips WHERE toll > 1
@@ -176,6 +183,11 @@ REFUSED = with_reasons(
     SELECT id FROM src.trips -- no allowed view holds
     """,
     nested="SELECT id FROM src.trips WHERE night -- keeps only some rows",
+    starred="""
+    SELECT left(name, 3) FROM src.ships -- only in a changed form
+    SELECT right(name, 2) FROM src.ships -- only in a changed form
+    SELECT left(kind, 3) FROM src.trips -- only in a changed form
+    """,
     masked="""
     SELECT name FROM src.ships -- only in a changed form
     SELECT id FROM src.ships WHERE name LIKE 'Auk%' -- only in a changed form

@@ -9,16 +9,18 @@ from gateway.rewrite.views.algebra.expressions import (
     Cast,
     Expr,
     Function,
+    Operator,
     not_null,
     operator,
 )
 from gateway.rewrite.views.algebra.inference import coerced, type_name, type_of
 from gateway.rewrite.views.algebra.queries import Block
-from gateway.rewrite.views.algebra.types import DATE, MOMENTS, Type
+from gateway.rewrite.views.algebra.types import DATE, INTEGERS, MOMENTS, NUMERIC, Type
 from gateway.rewrite.views.matching.match import Match
 from gateway.rewrite.views.matching.measures import IGNORE_NULLS, Call, Conditions, Measures, call_of, only_if
 from gateway.rewrite.views.matching.translate import Translator, UnavailableError
 from gateway.rewrite.views.proofs.calendar import NO_GRAINS, Grains
+from gateway.rewrite.views.proofs.encoding import literal_number
 from gateway.rewrite.views.proofs.keys import Closure
 from gateway.rewrite.views.simplify.merge import IGNORE_REPEATS
 
@@ -160,7 +162,7 @@ class Aggregator:
 
 
 def _extreme(call: Call, measures: Measures) -> Expr | None:
-    """Cutting moments to periods keeps their order."""
+    """Cutting moments to periods keeps their order, and so does scaling whole numbers."""
     if found := measures.stored(call):
         return found
     match call.name, call.args:
@@ -174,6 +176,17 @@ def _extreme(call: Call, measures: Measures) -> Expr | None:
         ):
             inner = _extreme(call._replace(args=(moment,)), measures)
             return inner and replace(cut, args=(unit, inner))
+        case "min" | "max", [Cast(number, result) as outer] if (
+            result == NUMERIC and type_name(number) in INTEGERS
+        ):
+            inner = _extreme(call._replace(args=(number,)), measures)
+            return inner and replace(outer, arg=inner)
+        case "min" | "max", [Operator("*" | "/", (number, factor)) as scaled] if (
+            type_name(number.arg if isinstance(number, Cast) else number) in INTEGERS
+            and (literal_number(factor) or 0) > 0
+        ):
+            inner = _extreme(call._replace(args=(number,)), measures)
+            return inner and replace(scaled, args=(coerced(inner, type_of(number)), factor))
     return None
 
 

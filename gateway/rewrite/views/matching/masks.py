@@ -19,12 +19,13 @@ from gateway.rewrite.views.algebra.expressions import (
     walk,
 )
 from gateway.rewrite.views.algebra.inference import is_null, results_of, type_name, type_of
-from gateway.rewrite.views.algebra.types import TEXTS
+from gateway.rewrite.views.algebra.types import TEXTS, Type
 from gateway.rewrite.views.proofs.canonical import LEFT, canonical
 from gateway.rewrite.views.proofs.encoding import literal_number
 from gateway.rewrite.views.proofs.nulls import is_total, strict_parts
 from gateway.rewrite.views.proofs.prover import Facts, Prover
 
+_RIGHT = '"right"'
 _Band = tuple[tuple[Expr, ...], Expr]  # the conditions under which a mask has a label, and that label
 
 
@@ -34,15 +35,30 @@ def through_mask(wanted: Expr, mask: Expr, value: Expr) -> Expr | None:
         case Operator("IS NULL", (Column() as column,)), _ if _is_null_only_with(mask, column):
             return operator("IS NULL", value)
         case Function(name, (text, fewer)), Function(own, (same, kept)) if (
-            name == own == LEFT and text == same
+            name == own and name in (LEFT, _RIGHT) and text == same
         ):
             if 0 <= (literal_number(fewer) or -1) <= (literal_number(kept) or -1):
-                return Function(LEFT, (value, fewer))
+                return Function(name, (value, fewer))
         case Operator("~~" | "!~~" as like, (text, Constant(pattern, True))), Function(own, (same, kept)):
             start = pattern.removesuffix("%")
             plain = start != pattern and "%" not in start and "\\" not in start and type_name(text) in TEXTS
             if own == LEFT and text == same and plain and len(start) <= (literal_number(kept) or -1):
                 return operator(like, value, Constant(pattern, quoted=True))
+    if bare := _undecorated(mask, value):
+        return bare[1] if wanted == bare[0] else through_mask(wanted, *bare)
+    return None
+
+
+def _undecorated(mask: Expr, value: Expr) -> tuple[Expr, Expr] | None:
+    """The text that stars or the like were put before or after, and how to cut them off the value."""
+    if not isinstance(mask, Operator) or mask.name != "||" or len(mask.args) != 2:
+        return None
+    for cut, (text, added) in ((LEFT, mask.args), (_RIGHT, mask.args[::-1])):
+        match added:
+            # Other characters have a length that depends on the database's encoding.
+            case Constant(fixed, True) | Cast(Constant(fixed, True), Type("text")) if fixed.isascii():
+                if fixed and type_name(text) == "text":
+                    return text, Function(cut, (value, Constant(str(-len(fixed)))))
     return None
 
 
