@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from gateway.rewrite.copies.likeness import BY_MEANING_ALONE
 from gateway.rewrite.copies.origins import Input
 
 _SURE = 0.8
@@ -11,6 +12,7 @@ _IN_PLACE = 2.0  # ETL jobs mostly keep the order of the columns
 _IN_STEP = 0.9
 _WITHOUT_ORDER = 0.8
 _MIN_ORDERLINESS = 0.75
+_ALLURING = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +76,14 @@ def assign_in_order(options: Options) -> dict[str, Reading]:
         (names.index(name), reading.input.column.number)
         for name, reading in assign(options).items()
         if reading.confidence >= _SURE and reading.input and not reading.input.origin.child
+        if reading.likeness > BY_MEANING_ALONE or reading.input.unique or reading.input.reference
     ]
     anchors = _longest_rising(sure)
     orderly = len(anchors) >= max(2, _MIN_ORDERLINESS * len(sure))
     last = max((r.input.column.number for each in options.values() for r in each if r.input), default=0)
 
-    def bonus(position: int, source: Input | None) -> float:
+    def bonus(position: int, reading: Reading) -> float:
+        source = reading.input
         if source is None or source.origin.child:
             return _WITHOUT_ORDER
         number = source.column.number
@@ -89,12 +93,15 @@ def assign_in_order(options: Options) -> dict[str, Reading]:
         after = min((anchor for anchor in anchors if anchor[0] > position), default=(len(names), last + 1))
         if not before[1] < number < after[1]:
             return 0.0
-        in_step = [number - anchor[1] == position - anchor[0] for anchor in (before, after)]
-        return _IN_PLACE + _IN_STEP * sum(in_step) / 2
+        # The source's columns that are left over on each side, once the copy's have one each.
+        spare = [abs(number - anchor[1]) - abs(position - anchor[0]) for anchor in (before, after)]
+        if min(spare) < 0 <= sum(spare) and _ALLURING < reading.likeness <= BY_MEANING_ALONE:
+            return 0.0  # a mere kinship of words would take a neighbour's place
+        return _IN_PLACE + _IN_STEP * spare.count(0) / 2
 
     return assign(
         {
-            name: [replace(r, weight=r.weight + bonus(position, r.input)) for r in options[name]]
+            name: [replace(r, weight=r.weight + bonus(position, r)) for r in options[name]]
             for position, name in enumerate(names)
         }
     )

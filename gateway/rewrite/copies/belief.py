@@ -6,7 +6,7 @@ from gateway.catalog.objects import Relation
 from gateway.rewrite.copies.conversions import DOUBTFUL
 from gateway.rewrite.copies.copy import Copy
 from gateway.rewrite.copies.reader import Reader
-from gateway.rewrite.copies.subjects import NAMED, is_published, subject_likeness
+from gateway.rewrite.copies.subjects import NAMED, is_modelled, is_published, subject_likeness, table_terms
 from gateway.rewrite.copies.vocabulary import COMMONPLACE
 from gateway.rewrite.copies.wording import kinds, subjects
 
@@ -79,7 +79,23 @@ def _columns_suffice(copy: Copy, reader: Reader, explained: float) -> bool:
         return explained >= 0.6 and telling + is_odd_count >= 1
     # A job that renames a table renames some columns too. A look-alike has the very same names.
     is_renamed = 3 * sum(name != own for name, own in pairs) >= len(pairs)
-    return explained >= 0.75 and is_renamed and telling + is_odd_count >= 2
+    signs = telling + is_odd_count + _signs_of_new_name(copy, reader)
+    return explained >= 0.75 and is_renamed and signs >= 2
+
+
+def _signs_of_new_name(copy: Copy, reader: Reader) -> int:
+    """What shows that a dimension or a fact is the source in another department's words."""
+    wording, source = reader.wording, reader.source
+    if not is_modelled(copy.table, wording) or source.shelf.rivals(source.table, source.rows, copy.table):
+        return 0
+    head = table_terms(source.table, wording)[-1]
+    is_mentioned = any(wording.among(head, wording.terms(c.comment or "")) for c in copy.table.columns)
+    parents = {
+        reading.input.reference.target
+        for reading in copy.sure().values()
+        if reading.input and reading.input.reference and not reading.input.origin.child
+    }
+    return is_mentioned + (len(parents) > 1)
 
 
 def _has_better_source(copy: Copy, reader: Reader, subject: float) -> bool:

@@ -13,6 +13,7 @@ from gateway.rewrite.copies.wording import Terms, kinds, subjects
 from gateway.sql.text import quote_literal
 
 DOUBTFUL = 0.6  # a confidence that is offered, but not run by default
+UNLIKELY = -4.0  # log odds
 FILLED_IN = "it holds a placeholder in place of NULL"
 
 _CHECKED_LIST = re.compile(
@@ -61,6 +62,12 @@ class Ends:
         """Whether the copy shows none, although the source may have some."""
         return self.source.nullable and self.sample.known and not self.sample.has_nulls
 
+    @property
+    def lacks_expected_nulls(self) -> bool:
+        """Where a table rules NULL out of its other columns, it allows it because it occurs."""
+        columns = self.source.origin.table.columns
+        return self.lacks_nulls and 2 * sum(column.not_null for column in columns) > len(columns)
+
     def comment_says(self, pattern: re.Pattern[str]) -> bool:
         return comments.says(pattern, self.copy.comment, self.source.column.comment)
 
@@ -89,10 +96,7 @@ def convert_flag(ends: Ends) -> Conversion | None:
         true, false = map(quote_literal, (*yes, *no)) if family(ends.copy) == "text" else ("1", "0")
         rest = f"WHEN NOT {sql} THEN {false}" if ends.source.nullable else f"ELSE {false}"
         conversion = Conversion(f"CASE WHEN {sql} THEN {true} {rest} END")
-    # Where a table rules NULL out of its other columns, it allows it because it occurs.
-    columns = ends.source.origin.table.columns
-    is_filled = ends.lacks_nulls and 2 * sum(column.not_null for column in columns) > len(columns)
-    return replace(conversion, flaw=FILLED_IN) if is_filled else conversion
+    return replace(conversion, flaw=FILLED_IN) if ends.lacks_expected_nulls else conversion
 
 
 def _text_flaw(ends: Ends) -> str | None:

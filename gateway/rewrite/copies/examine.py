@@ -18,6 +18,7 @@ from gateway.rewrite.copies.source import Source
 from gateway.rewrite.copies.subjects import (
     NAMED,
     is_dated,
+    is_modelled,
     is_published,
     objection,
     subject_likeness,
@@ -38,7 +39,7 @@ class Examination:
         denied = source.shelf.access.decide(table).denied_columns
         self._columns = [column for column in table.columns if column.name not in denied]
         self._subject = subject_likeness(source.table, source.means, table, self._wording)
-        if first_key(table).name in source.key_names:
+        if first_key(table).name in source.key_names | source.key_aliases:
             self._subject = max(self._subject, NAMED)
         self._rows = row_count(table, source.shelf.catalog)
 
@@ -77,10 +78,9 @@ class Examination:
             return False
         if self._subject >= NAMED:
             return True
-        is_possible = (
-            are_equal(self._source.rows, self._rows) or self._subject >= 0.3 or self._looks_grouped()
-        )
-        return is_possible and shared > 0
+        if are_equal(self._source.rows, self._rows):
+            return shared > 0 or is_modelled(self._table, self._wording)
+        return shared > 0 and (self._subject >= 0.3 or self._looks_grouped())
 
     async def _reader(self, counter: Column | None = None) -> Reader:
         values = await self._probes.sample(self._table, self._columns) or {}

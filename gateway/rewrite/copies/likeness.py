@@ -11,16 +11,19 @@ from gateway.rewrite.copies.vocabulary import (
     KINDS,
     MASKING,
     NEGATIONS,
+    SYNONYMS,
 )
 from gateway.rewrite.copies.wording import Terms, Wording, kinds, subjects
 from gateway.rewrite.names.contrasts import ONE_SIDED, agree, contrast
 from gateway.rewrite.names.spelling import abbreviates
 
 SAME_NAME = 0.85  # from this score on, names differ only in form
+BY_MEANING_ALONE = 0.59  # the most for names that share no word
 
 _ADDED_WORD = 0.65
 _DROPPED_WORD = 0.6
 _DROPPED_SIDE = 0.3
+_SYNONYM = 0.35
 _RESPELLED = 0.1
 _BY_COMMENT = 0.75
 _OPENING_TERMS = 4
@@ -103,6 +106,8 @@ def _flaw(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wor
         return "its name says that it is in another time zone or currency"
     if source.is_flag and NEGATIONS.intersection((*dropped, *added)):
         return "its name says that it is the opposite"
+    if copy.comment and not source.is_quantity and wording.are_same(copy.comment, source.terms):
+        return None  # the comment is the source's name and nothing else
     unexplained = wording.without(added, (*source.context, *source.gist))
     is_ratio = "per" in unexplained and len(unexplained) > 1
     if not dropped and (is_ratio or any(_narrows(term, source, wording) for term in unexplained)):
@@ -125,6 +130,8 @@ def _reworded(
     source: Label, copy: Label, dropped: Terms, added: Terms, shares: bool, wording: Wording
 ) -> float:
     score = _by_meaning(source, copy, dropped, added, wording)
+    if not shares and dropped and added and any(each.issuperset((*dropped, *added)) for each in SYNONYMS):
+        return max(score, _SYNONYM)
     # `entry_mode` may well be `entry_method`, but `list_price` is not `sale_price`.
     shares_noun = shares and not {*subjects(source.terms)[-1:], *subjects(copy.terms)[-1:]} & {
         *dropped,
@@ -158,7 +165,7 @@ def _by_meaning(source: Label, copy: Label, dropped: Terms, added: Terms, wordin
         score = max(score, 0.3)
     elif any(ends.issuperset((*dropped, *added)) for ends in ENDS_OF_A_ROUTE):
         score = 0.6
-    return min(score + 0.04 * bool(kinds(source.terms) & kinds(copy.terms)), 0.6)
+    return min(score + 0.04 * bool(kinds(source.terms) & kinds(copy.terms)), BY_MEANING_ALONE)
 
 
 def _described(one: Label, other: Label, wording: Wording) -> float:

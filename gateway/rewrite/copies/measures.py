@@ -65,7 +65,9 @@ def _readings(reader: Reader, source: Input, column: Column) -> Iterator[Reading
             yield _dimension(reader, source, column)
         return
     if aggregate in ("min", "max", "avg"):
-        yield _measured(reader, source, column, aggregate, ignoring) if kind == "number" else None
+        is_called_label = bool(kinds(reader.wording.terms(column.name)) & _LABELS)
+        if kind == "number" and (is_called_label or not reader.source.is_label(source)):
+            yield _measured(reader, source, column, aggregate, ignoring)
     elif aggregate != "other":
         yield count_reading(reader, source, column, aggregate, ignoring)
         if aggregate != "distinct" and kind == "number" and not reader.source.is_label(source):

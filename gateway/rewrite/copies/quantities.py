@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from gateway.rewrite.copies import comments
-from gateway.rewrite.copies.conversions import DOUBTFUL, FILLED_IN, Conversion, Ends
+from gateway.rewrite.copies.conversions import DOUBTFUL, FILLED_IN, UNLIKELY, Conversion, Ends
 from gateway.rewrite.copies.datatypes import base_type, is_float, is_integer, is_widened, size, step
 from gateway.rewrite.names.units import Unit, in_binary, scaled
 
@@ -15,6 +15,7 @@ _NUMBERS_CHECKED = 40
 _BAND = 5000  # salaries that are all multiples of it were rounded to hide them
 _FINEST_ROUNDING = Fraction(1, 10**7)
 _CENT = Fraction(1, 100)
+_INCONVERTIBLE = {"time", "money", "data"}  # each has only one system of units
 _CURRENCY = re.compile(r"currency|ccy|curr(?:_|$)", re.IGNORECASE)
 
 
@@ -24,7 +25,8 @@ def convert_number(ends: Ends, units: Units, aggregate: str | None = None) -> Co
     copy_step = step(copy) or (None if is_float(copy) else ends.sample.step)
     old, new = _with_implied(ends, units, copy_step)
     if old and new and old.dimension != new.dimension:
-        return Conversion(sql, flaw="it is in another system of units")
+        is_unrelated = not _INCONVERTIBLE.isdisjoint((old.dimension, new.dimension))
+        return Conversion(sql, UNLIKELY / 2 * is_unrelated, flaw="it is in another system of units")
     is_guess = False
     if old and new and old.dimension == "data" and old.size != new.size:
         # A kilobyte is 1000 or 1024 bytes. Exactly three decimal places for each step suggest the first.

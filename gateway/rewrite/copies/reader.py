@@ -6,7 +6,14 @@ from dataclasses import replace
 from gateway.catalog.objects import Column, Relation
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.alignment import Reading
-from gateway.rewrite.copies.conversions import DOUBTFUL, Conversion, Ends, convert_flag, convert_text
+from gateway.rewrite.copies.conversions import (
+    DOUBTFUL,
+    UNLIKELY,
+    Conversion,
+    Ends,
+    convert_flag,
+    convert_text,
+)
 from gateway.rewrite.copies.datatypes import family
 from gateway.rewrite.copies.likeness import Label, Likeness, compare
 from gateway.rewrite.copies.origins import Input, are_equal, is_unique, row_count
@@ -15,8 +22,9 @@ from gateway.rewrite.copies.source import Source
 from gateway.rewrite.copies.subjects import table_terms
 from gateway.rewrite.copies.times import convert_time, grain_named
 from gateway.rewrite.copies.values import Sample
-from gateway.rewrite.copies.vocabulary import BOOKKEEPING, PERIODS
+from gateway.rewrite.copies.vocabulary import BOOKKEEPING, DERIVING, PERIODS
 from gateway.rewrite.copies.wording import Terms, kinds, subjects
+from gateway.rewrite.names.contrasts import ONE_SIDED
 from gateway.rewrite.names.units import Unit, is_unit_word, unit_in
 
 # Log odds. Names that have nothing in common stay unlikely even in the right place and with the right type.
@@ -25,7 +33,7 @@ _PER_LIKENESS = 7.0
 _SAME_TYPE = 0.5
 _JOINED = -1.2
 _OF_ANOTHER_TABLE = -2.5
-_UNLIKELY = -4.0
+_NO_NULLS = -1.2
 _TELLING = 0.35
 _ALIAS = 0.8
 _ONLY_TIME = 0.8  # of both tables
@@ -99,10 +107,11 @@ class Reader:
         weight = self.weigh(source, column, likeness) + conversion.weight
         weight += _SAME_TYPE * (source.column.type_name == column.type_name or bool(aggregate) or grouped)
         flaw = likeness.flaw or conversion.flaw or self._admitted(ends, likeness)
+        weight += _NO_NULLS * (ends.lacks_expected_nulls and not (flaw or aggregate))
         if ends.sample.has_nulls and not source.nullable:
-            weight, flaw = weight + _UNLIKELY, "it holds NULLs, and the source none"
+            weight, flaw = weight + UNLIKELY, "it holds NULLs, and the source none"
         elif ends.sample.has_repeats and source.unique and conversion.sql == source.sql:
-            weight, flaw = weight + _UNLIKELY, flaw or "it repeats values, and the source does not"
+            weight, flaw = weight + UNLIKELY, flaw or "it repeats values, and the source does not"
         # Personal columns are the ones that a copy masks or leaves out, so they need more evidence.
         is_unchecked = (
             likeness.score < _TELLING
@@ -131,6 +140,8 @@ class Reader:
         old, new = (self._unit(source.column),) * 2 if counting else units
         label = self._label(source.column.name, source.column.comment, self.source.context(source), old)
         copy = self._label(column.name, column.comment, self._context if is_own else (), new, ignoring)
+        if old and old.dimension == "share":
+            label = replace(label, context=(*label.context, "rate"))
         if counting:
             label, copy = (replace(each, terms=subjects(each.terms)) for each in (label, copy))
             if not self.wording.without(label.terms, label.context) or not copy.terms:
@@ -146,8 +157,11 @@ class Reader:
             label = replace(label, is_flag=any(self.wording.words(name)[0] != "has" for name in names))
         best = compare(label, copy, self.wording)
         is_bare = not (subjects(label.terms) and subjects(copy.terms))
-        if best and is_bare and old and new and old.dimension != "money":
-            best = replace(best, score=max(best.score, _ONLY_A_UNIT), is_doubtful=False)
+        if best and old and new and old.dimension != "money":
+            if is_bare:
+                best = replace(best, score=max(best.score, _ONLY_A_UNIT), is_doubtful=False)
+            elif not counting and self._is_only_measure(source, old, copy):
+                best = replace(best, score=max(best.score, _ONLY_A_UNIT))
         if best and best.score < _ALIAS and subjects(copy.terms):
             aliases = (subjects(self.wording.terms(alias)) for alias in self.source.aliases(source))
             if any(self.wording.are_same(alias, subjects(copy.terms)) for alias in aliases):
@@ -173,6 +187,21 @@ class Reader:
             or sum(each.column.name == source.column.name for each in self.source.inputs) > 1
         )
         return weight + _JOINED * source.origin.depth + _OF_ANOTHER_TABLE * (is_shared and not is_named)
+
+    def _is_only_measure(self, source: Input, unit: Unit, copy: Label) -> bool:
+        """Whether nothing else in the source could give a value in such a unit, and no word limits it."""
+        if source.origin.child or any(term in DERIVING or term in ONE_SIDED for term in copy.terms):
+            return False
+        if unit.dimension == "share" or (unit.dimension == "time" and len(self.source.times) > 1):
+            return False  # any two numbers give a share, and any two times a duration
+        own, kept = (
+            sum(family(column) in ("text", "boolean") for column in table.columns)
+            for table in (self.source.table, self.table)
+        )
+        if kept < own and not are_equal(self.source.rows, row_count(self.table, self.source.shelf.catalog)):
+            return False  # a total may cover only the rows with some value of a column that is left out
+        units = (self._unit(each.column) for each in self.source.inputs if family(each.column) == "number")
+        return sum(other is not None and other.dimension == unit.dimension for other in units) == 1
 
     def _ends(self, source: Input, column: Column) -> Ends:
         terms = self.wording.terms
@@ -231,7 +260,7 @@ class Reader:
         sample = self.samples[column.name]
         is_key = is_unique(self.table, (column.name,))
         if self._is_surrogate(column):
-            return _UNLIKELY
+            return UNLIKELY
         if source.unique:
             is_primary = any(
                 key.primary and key.columns == (source.column.name,) for key in self.source.table.keys

@@ -90,6 +90,26 @@ class Source:
         return self._aliases[source]
 
     @cached_property
+    def key_aliases(self) -> set[str]:
+        """What views call the foreign keys that lead here: `vessel_id`, say, for `boat_id`."""
+        if not self._renames:
+            return set()
+        wording, head = self._wording, table_terms(self.table, self._wording)
+        names = {
+            key.columns[0]
+            for table in self.shelf.catalog.relations.values()
+            for key in table.foreign_keys
+            if key.target == self.table.oid and len(key.columns) == 1
+        }
+        return {
+            alias
+            for name in names
+            if wording.are_same(subjects(wording.terms(name)), head)  # not a role, such as `owner_id`
+            for alias in self._renames.get(name, ())
+            if wording.without(subjects(wording.terms(alias)), head)
+        }
+
+    @cached_property
     def neighbour_terms(self) -> frozenset[str]:
         """Of the tables that its foreign keys lead to."""
         terms = {term for each in self.inputs if each.origin.child for term in self.context(each)}

@@ -5,7 +5,7 @@ import re
 from gateway.catalog.objects import Relation
 from gateway.rewrite.copies import comments
 from gateway.rewrite.copies.origins import first_key
-from gateway.rewrite.copies.vocabulary import LAYERS, OTHER_DATA, PERIODS, PUBLISHED
+from gateway.rewrite.copies.vocabulary import LAYERS, MODELLED, OTHER_DATA, PERIODS, PUBLISHED
 from gateway.rewrite.copies.wording import Terms, Wording, subjects
 from gateway.rewrite.names.contrasts import contrast
 
@@ -45,8 +45,9 @@ def subject_likeness(source: Relation, means: str | None, copy: Relation, wordin
         if first_key(copy).name != first_key(source).name and _names(own, key, set(), wording) >= 0.8:
             scores.append(0.6)
     if not is_qualified:
-        opening = _opening(copy.comment, wording)
-        scores += [0.7 * _names(terms, opening, known, wording) for terms in (own, *described) if terms]
+        for comment in (copy.comment, first_key(copy).comment):
+            opening = _opening(comment, wording)
+            scores += [0.7 * _names(terms, opening, known, wording) for terms in (own, *described) if terms]
         if source.full_name.lower() in (copy.comment or "").lower():
             scores.append(0.8)
     return max(scores)
@@ -79,6 +80,12 @@ def is_dated(source: Relation, copy: Relation, wording: Wording) -> bool:
 def is_published(copy: Relation, wording: Wording) -> bool:
     """Whether it is named as the tables of a warehouse are."""
     return not PUBLISHED.isdisjoint((*wording.terms(copy.schema), *wording.terms(copy.name)))
+
+
+def is_modelled(copy: Relation, wording: Wording) -> bool:
+    """Whether it is named as a dimension or a fact, which a job derives from some other table."""
+    first, *rest = wording.words(copy.name)
+    return bool(rest) and first in MODELLED
 
 
 def _names(own: Terms, theirs: Terms, known: set[str], wording: Wording) -> float:

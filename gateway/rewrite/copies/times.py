@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from gateway.rewrite.copies import comments
-from gateway.rewrite.copies.conversions import DOUBTFUL, FILLED_IN, Conversion, Ends
+from gateway.rewrite.copies.conversions import DOUBTFUL, FILLED_IN, UNLIKELY, Conversion, Ends
 from gateway.rewrite.copies.datatypes import base_type, family, is_integer, size
 from gateway.rewrite.copies.values import GRAINS
 from gateway.rewrite.copies.vocabulary import PERIODS
@@ -75,7 +75,7 @@ def _as_time(ends: Ends, named: str | None, table_grain: str | None, grouped: bo
 
     if source.type_name == "date" and grain not in GRAINS[GRAINS.index("week") :]:
         if grain != "day" and sample.distinct:
-            return Conversion(sql, flaw="it holds times, and the source dates")
+            return Conversion(sql, UNLIKELY, flaw="it holds times, and the source dates")
         return Conversion(sql, cap=DOUBTFUL if "with time zone" in copy.type_name else 1.0)
     if grain is None:
         digits, copy_digits = (6 if size(column) is None else size(column) or 0 for column in (source, copy))

@@ -45,6 +45,7 @@ PUBLISHED = _words(
     """dim dimension fact fct agg aggregate aggregated rollup summary rpt reporting mart datamart dm dw dwh
     edw warehouse analytic bi curated published pub gold silver vw mv"""
 )
+MODELLED = _words("dim dimension fact fct d f")
 LAYERS = PUBLISHED | _words(
     """sum stat metric report analysis stg staging stage raw src ods core base bronze tbl tb table t d f v
     view master mstr mst detail dtl hdr header info data list lookup lkp ref copy all record"""
@@ -93,4 +94,5 @@ NEGATIONS = _words("not no non never out off without exempt excluded free")
 DIRECTIONS = _words(
     "billing shipping ship delivery origin source pickup destination dropoff from to inbound outbound"
 )
+SYNONYMS = (_words("status state stage"), _words("type kind category class"))
 ENDS_OF_A_ROUTE = (_words("from origin source pickup"), _words("to destination dest dropoff"))
