@@ -14,6 +14,7 @@ _MOST = 0.95  # it is still an inference
 _UNLIKELY = 0.3
 _PRIOR = -6.0
 _FEW_ROWS = 20
+_KINDRED = 0.1  # the tables' names are related in meaning
 
 
 def belief(copy: Copy, reader: Reader, subject: float, rows_agree: bool) -> float:
@@ -46,7 +47,7 @@ def belief(copy: Copy, reader: Reader, subject: float, rows_agree: bool) -> floa
     if rows_agree and _has_better_source(copy, reader, subject):
         return min(confidence, _UNLIKELY)
     if subject < NAMED and not (
-        rows_agree and rows >= _FEW_ROWS and _columns_suffice(copy, reader, explained)
+        rows_agree and rows >= _FEW_ROWS and _columns_suffice(copy, reader, subject, explained)
     ):
         return min(confidence, DOUBTFUL)
     return confidence
@@ -61,7 +62,7 @@ def _is_downstream(copy: Copy, reader: Reader, explained: float) -> bool:
     return explained >= 0.65 and (is_linked or is_named)
 
 
-def _columns_suffice(copy: Copy, reader: Reader, explained: float) -> bool:
+def _columns_suffice(copy: Copy, reader: Reader, subject: float, explained: float) -> bool:
     """Whether the columns show a copy, although nothing names the source's subject."""
     wording = reader.wording
     pairs = [
@@ -79,17 +80,20 @@ def _columns_suffice(copy: Copy, reader: Reader, explained: float) -> bool:
         return explained >= 0.6 and telling + is_odd_count >= 1
     # A job that renames a table renames some columns too. A look-alike has the very same names.
     is_renamed = 3 * sum(name != own for name, own in pairs) >= len(pairs)
-    signs = telling + is_odd_count + _signs_of_new_name(copy, reader)
-    return explained >= 0.75 and is_renamed and signs >= 2
+    links = is_odd_count + _signs_of_new_name(copy, reader)
+    # Two kinds of thing may have a few attributes in common, and the same round number of rows.
+    is_striking = telling + (subject >= _KINDRED) > 2 and reader.source.shelf.is_telling(reader.source.rows)
+    return explained >= 0.75 and is_renamed and (is_striking or (links > 0 and telling + links >= 2))
 
 
 def _signs_of_new_name(copy: Copy, reader: Reader) -> int:
-    """What shows that a dimension or a fact is the source in another department's words."""
+    """What shows that the table is the source in another department's words."""
     wording, source = reader.wording, reader.source
     if not is_modelled(copy.table, wording) or source.shelf.rivals(source.table, source.rows, copy.table):
         return 0
     head = table_terms(source.table, wording)[-1]
-    is_mentioned = any(wording.among(head, wording.terms(c.comment or "")) for c in copy.table.columns)
+    texts = (copy.table.comment, *(column.comment for column in copy.table.columns))
+    is_mentioned = any(wording.among(head, wording.terms(text)) for text in texts if text)
     parents = {
         reading.input.reference.target
         for reading in copy.sure().values()

@@ -80,3 +80,10 @@ async def test_a_unit_that_only_one_column_has_identifies_it(infer):
 async def test_a_unit_says_too_little_if_other_columns_could_be_involved(infer, more):
     setup = DIVES.format(more=more, measure="sum(duration_sec / 2) AS nitrox_seconds")
     assert "nitrox_seconds" not in (await infer(setup, "SELECT * FROM src.dives")).columns["dives_daily"]
+
+
+async def test_another_thing_with_the_same_round_size_and_two_attributes_is_no_copy(infer):
+    setup = f"""{SHOWS} CREATE TABLE mart.dim_laundry AS
+    SELECT i AS laundry_id, 'Suds ' || i AS company_name, n('l', i, 700) AS royalty_bps
+    FROM generate_series(1, 400) i"""
+    assert (await infer(setup, QUERY)).columns == {}
