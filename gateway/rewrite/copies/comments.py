@@ -83,6 +83,12 @@ def unit_phrase(comment: str) -> str:
     return " ".join((*gist(own).split()[:3], stated[1] if stated else "", "."))
 
 
+def groupings(comment: str | None) -> list[str]:
+    """What a rollup's comment lists after "by" or "per"."""
+    listed = re.search(r"(?i)\b(?:by|per) ([^.;:(]+)", comment or "")
+    return re.split(r"(?i), (?:and )?| and ", listed[1]) if listed else []
+
+
 def may_leave_out(comment: str | None) -> bool:
     """Whether a table's comment could be describing a filter."""
     return says(RESTRICTED, comment) or says(_CLAUSE, comment)

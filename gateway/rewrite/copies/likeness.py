@@ -60,6 +60,8 @@ def compare(source: Label, copy: Label, wording: Wording) -> Likeness | None:
     context = (*source.context, *copy.context)
     dropped, added = wording.without(all_dropped, context), wording.without(all_added, context)
 
+    if added and not shared and "time" in kinds(source.terms):
+        dropped = wording.without(all_dropped, source.context)  # the copy names the event in another word
     if "name" in source.terms and "name" in copy.terms and not added:
         dropped = wording.without(dropped, ("full", "display"))  # as a plain name is
 
@@ -106,7 +108,8 @@ def _flaw(source: Label, copy: Label, dropped: Terms, added: Terms, wording: Wor
         return "its name says that it is in another time zone or currency"
     if source.is_flag and NEGATIONS.intersection((*dropped, *added)):
         return "its name says that it is the opposite"
-    if copy.comment and not source.is_quantity and wording.are_same(copy.comment, source.terms):
+    stated = ("sum", *source.terms) if source.is_quantity else source.terms
+    if copy.comment and subjects(source.terms) and wording.are_same(copy.comment, stated):
         return None  # the comment is the source's name and nothing else
     unexplained = wording.without(added, (*source.context, *source.gist))
     is_ratio = "per" in unexplained and len(unexplained) > 1

@@ -37,6 +37,7 @@ _GROWS_LIKE_A_SUM = 0.7
 _GROWS_AT_ALL = 0.2
 _MAIN_TIME = 3.0
 _CALLED_A_SUM = 2.5
+_LISTED = 2.0
 _LABELS = {"id", "code", "number"}
 _SOME_COLUMN = 1.5  # a rollup has no columns of its own, so each comes from somewhere
 
@@ -112,6 +113,8 @@ def _may_group(reader: Reader, source: Input, column: Column) -> bool:
 
 def _dimension(reader: Reader, source: Input, column: Column) -> Reading | None:
     reading = None if source.unique else reader.read(source, column, grouped=True)
+    if reading and _is_listed(reader, source, column):
+        reading = replace(reading, weight=reading.weight + _LISTED)
     if reading and family(source.column) == "time" and not source.origin.child and not source.nullable:
         # The period of a rollup is seldom named after the column that it comes from.
         terms = reader.wording.spelled_out(reader.wording.terms(source.column.name))
@@ -119,6 +122,16 @@ def _dimension(reader: Reader, source: Input, column: Column) -> Reading | None:
         is_only = reader.source.times == [source]
         return replace(reading, weight=reading.weight + _MAIN_TIME * (is_only or share))
     return reading
+
+
+def _is_listed(reader: Reader, source: Input, column: Column) -> bool:
+    """Whether the table's comment says that it is grouped by the input. Numbers may be grouped in bands."""
+    wording = reader.wording
+    own = subjects(wording.terms(source.column.name))
+    if not own or source.origin.child or family(column) == "number":
+        return False
+    listed = (subjects(wording.terms(each)) for each in comments.groupings(reader.table.comment))
+    return any(wording.are_same(terms, own) for terms in listed)
 
 
 def _aggregate(reader: Reader, source: Input, column: Column) -> tuple[str | None, Terms]:

@@ -87,3 +87,25 @@ async def test_another_thing_with_the_same_round_size_and_two_attributes_is_no_c
     SELECT i AS laundry_id, 'Suds ' || i AS company_name, n('l', i, 700) AS royalty_bps
     FROM generate_series(1, 400) i"""
     assert (await infer(setup, QUERY)).columns == {}
+
+
+async def test_comments_name_what_a_rollup_is_grouped_by_and_what_it_adds_up(infer):
+    setup = f"""{SHOWS} CREATE TABLE mart.show_totals AS
+    SELECT stage_category AS stage_shape, country, count(*) AS shows, sum(royalty_bps) AS royalty_bps_received
+    FROM src.shows GROUP BY 1, 2;"""
+    assert set((await infer(setup, QUERY)).columns["show_totals"]) == {"country", "shows"}
+    setup += """COMMENT ON TABLE mart.show_totals IS 'All shows by stage category and country.';
+    COMMENT ON COLUMN mart.show_totals.royalty_bps_received IS 'Sum of royalty.'"""
+    columns = (await infer(setup, QUERY)).columns["show_totals"]
+    assert (columns["stage_shape"], columns["royalty_bps_received"]) == ("stage_category", "sum(royalty_bps)")
+
+
+async def test_a_time_in_another_word_where_the_tables_name_has_the_sources(infer):
+    setup = """
+    CREATE TABLE src.dives (id int PRIMARY KEY, reef text NOT NULL, completed_at timestamp NOT NULL);
+    INSERT INTO src.dives SELECT i, pick(i, 'north', 'south'),
+        timestamp '2024-01-01' + n('c', i, 90000) * interval '1 minute' FROM generate_series(1, 300) i;
+    CREATE TABLE mart.fact_dive_completion AS
+    SELECT id AS dive_id, reef, completed_at AS finished_at FROM src.dives"""
+    found = await infer(setup, "SELECT * FROM src.dives")
+    assert found.columns["fact_dive_completion"]["finished_at"] == "completed_at"
