@@ -37,7 +37,7 @@ class Connection(asyncio.Protocol):
         self._waiting_bytes = 0
         self._server_is_full = self._paused = self._draining = False
         server.on_lost, server.on_pressure = self._close, self._server_pressure
-        statements = PreparedStatements(server, planner)
+        self._statements = statements = PreparedStatements(server, planner)
         extended = ExtendedProtocol(server, planner, statements)
         self._shortcut = Shortcut(server, planner, extended, max_statement_bytes)
         self._may_cut_short = False
@@ -218,6 +218,7 @@ class Connection(asyncio.Protocol):
 
     def _close(self) -> None:
         self._requests.inbox.clear()
+        self._statements.ledger.held.clear()  # the rest is small enough to wait for the cycle collector
         if self._step is not None and self._step is not asyncio.current_task():
             self._step.cancel()
         self._server.transport.close()
