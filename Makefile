@@ -40,7 +40,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 $(INSTALLED)-dev: $(INSTALLED)
 	@echo "Installing the test tools into .venv"
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt -e '.[dev]'
 	@touch $@
 
 # Pins the newest releases that pyproject.toml allows.
