@@ -14,7 +14,7 @@ from gateway.policy.verdict import Forward, Refusal
 from gateway.proxy.planning.examiner import parse_small
 from gateway.proxy.planning.plan import Plan
 from gateway.sql.parse import ParseError
-from gateway.sql.shape import shape_of
+from gateway.sql.shape import Shape, shape_of
 from gateway.sql.statement import Command, Statement
 
 _PASSED_BYTES = 16 * 2**20  # over all roles
@@ -47,7 +47,8 @@ class Edition:
         elif not gate.watch.healthy and denies_anything(self.access):
             self.refusal = NO_CATALOG
         self.plain = Plan(edition=self.serial)
-        self.passed: dict[Hashable, Plan | None] = {}  # None: it needs a closer look each time
+        self.passed: dict[Shape | bytes, Plan | None] = {}  # None: it needs a closer look each time
+        self.permitted: set[Hashable] = set()  # of the rewriter's statements, by kind and shape
 
     def pass_quickly(self, sql: bytes) -> Plan | None:
         """The plan for a short text in the standard reading, if it may run as written on any connection."""
@@ -61,12 +62,9 @@ class Edition:
         except (ParseError, UnicodeDecodeError):
             return None
         plan = self.plan_together(statements) if all(map(self.passes_anywhere, statements)) else None
-        self.remember(sql if any(s.literals_matter for s in statements) else shape, plan, len(sql))
+        self.gate.gates.make_room(len(sql))
+        self.passed[sql if any(s.literals_matter for s in statements) else shape] = plan
         return plan
-
-    def remember(self, key: Hashable, plan: Plan | None, characters: int) -> None:
-        self.gate.gates.make_room(characters * 2 + _ENTRY_BYTES)
-        self.passed[key] = plan
 
     def passes_anywhere(self, statement: Statement) -> bool:
         is_plain = not statement.intent and not statement.stores_query
@@ -120,13 +118,15 @@ class Gates:
         if len(self._active) > _MAX_ACTIVE_GATES:
             self._rest(next(iter(self._active)))
 
-    def make_room(self, size: int) -> None:
+    def make_room(self, characters: int) -> None:
+        size = characters * 2 + _ENTRY_BYTES
         self._passed_bytes += size
         if self._passed_bytes > _PASSED_BYTES:
             self._passed_bytes = size
             for gate in self._active:
                 if gate.edition:
                     gate.edition.passed.clear()
+                    gate.edition.permitted.clear()
 
     def _rest(self, gate: Gate) -> None:
         gate.edition = None

@@ -136,7 +136,7 @@ def _permitted(sql: str, case: Case, is_probe: bool = False) -> str | None:
     original, edition = case.statement, case.edition
     kind = (Command.OTHER, None) if is_probe or original.intent else (original.command, original.target)
     key = (kind, shape_of(sql))
-    if key in edition.passed:
+    if key in edition.permitted:
         return sql
     try:
         (statement,) = parse_small(sql) if len(sql) <= SMALL else parse(sql)
@@ -145,7 +145,8 @@ def _permitted(sql: str, case: Case, is_probe: bool = False) -> str | None:
     if statement.query_span is None or statement.intent or (statement.command, statement.target) != kind:
         return None
     if not statement.literals_matter and edition.passes_anywhere(statement):
-        edition.remember(key, None, len(sql))
+        edition.gate.gates.make_room(len(sql))
+        edition.permitted.add(key)
         return sql
     names = _resolve(statement, edition.access, case.request.names)
     verdict = check(statement, edition.access, names, case.request.session.search_path)

@@ -179,12 +179,6 @@ class Server(asyncio.Protocol):
         self.send(frontend.execute(name, max_rows), watch)
         self.send(frontend.close(frontend.PORTAL, name), watch)
 
-    def describe_own(self, answer: Answer, sql: bytes, parameter_types: Sequence[int]) -> None:
-        name, watch = private_name(), answer.watch()
-        self.send(frontend.parse(name, sql, parameter_types), watch)
-        self.send(frontend.describe(frontend.STATEMENT, name), watch)
-        self.send(frontend.close(frontend.STATEMENT, name), watch)
-
     async def finish_own(self, answer: Answer) -> None:
         """An error in our statements, such as a cancel or a failed transaction, becomes the client's."""
         if not self.has_run:  # or the client's statement would not be the first of its transaction

@@ -87,18 +87,13 @@ class Search:
         """Samples the tables of these plans. From then on, `plans` weighs what was found, if anything."""
         samples = Samples(self._task, readable)
         self._values = values = Values(self._task, self._demand, samples)
-        folds = {
-            (table, each.relation): key
-            for plan in plans
-            for table, each in plan.substitutes.items()
-            if (key := fold_key(table, each.relation, self._index.lexicon))
-        }
         folded = [
             (plan, table, key)
             for plan in plans
             for table, each in plan.substitutes.items()
-            if (key := folds.get((table, each.relation)))
+            if (key := fold_key(table, each.relation, self._index.lexicon))
         ]
+        folds = {(table, plan.substitutes[table].relation): key for plan, table, key in folded}
         pivots = Pivots(self._task, self._demand, values, plans, folds)
         narrowed = dict.fromkeys(
             (each.relation, each.qualifier)

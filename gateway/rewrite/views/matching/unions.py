@@ -59,13 +59,16 @@ def _translator(arm: Match, prover: Prover) -> Translator:
 def _in_all(arms: Sequence[Match], prover: Prover) -> dict[Expr, list[Expr]]:
     """What every arm can give, and how each does."""
 
-    def value(key: Expr, arm: Match) -> Expr | None:
+    def value(key: Expr, arm: Match, translator: Translator) -> Expr | None:
         if key.traits & (Trait.AGGREGATE | Trait.SUBQUERY):
             return arm.offer.totals.get(key) or arm.offer.values.get(key)
-        return _translator(arm, prover).attempt(key)
+        return translator.attempt(key)
 
     keys = dict.fromkeys(key for arm in arms for key in (*arm.offer.values, *arm.offer.totals))
-    found = {key: [coerced(each, type_of(key)) for arm in arms if (each := value(key, arm))] for key in keys}
+    pairs = [(arm, _translator(arm, prover)) for arm in arms]
+    found = {
+        key: [coerced(each, type_of(key)) for pair in pairs if (each := value(key, *pair))] for key in keys
+    }
     return {key: values for key, values in found.items() if len(values) == len(arms)}
 
 
